@@ -1,0 +1,125 @@
+#include <weft/graph/compute_context.h>
+#include <weft/graph/format.h>
+#include <weft/graph/leaf_info.h>
+#include <weft/graph/traversal.h>
+
+namespace weft {
+
+using detail::fail;
+using detail::LeafInfo;
+
+namespace {
+
+class NamedLeaf final : public Op {
+ public:
+  NamedLeaf(LeafInfo info, TensorType type) : info_(std::move(info)), type_(std::move(type)) {}
+
+  const LeafInfo& info() const { return info_; }
+  std::string name() const override { return info_.initializer ? "Variable" : "Placeholder"; }
+  TensorType infer_shape(const ShapeContext& /*context*/) const override { return type_; }
+
+  View compute(ComputeContext& /*context*/) const override {
+    fail("'{}' has no value outside an executor", info_.name);
+  }
+
+ private:
+  LeafInfo info_;
+  TensorType type_;
+};
+
+class Constant final : public Op {
+ public:
+  explicit Constant(Tensor value) : value_(std::move(value)) {}
+
+  std::string name() const override { return "Constant"; }
+
+  TensorType infer_shape(const ShapeContext& /*context*/) const override {
+    TensorType type{value_.shape(), value_.dtype()};
+    if (is_integer(type.dtype) && value_.size() <= Shape::kMaxRank) {
+      type.values.emplace();
+      for (const int64_t value : value_.to_vector<int64_t>()) {
+        type.values->push_back({value, value});
+      }
+    }
+    return type;
+  }
+
+  View compute(ComputeContext& context) const override { return context.constant(value_); }
+
+ private:
+  Tensor value_;
+};
+
+}  // namespace
+
+const LeafInfo* detail::leaf_info(const Node& node) {
+  const auto* leaf = node.inputs().empty() ? dynamic_cast<const NamedLeaf*>(&node.op()) : nullptr;
+  return leaf != nullptr ? &leaf->info() : nullptr;
+}
+
+bool detail::is_placeholder(const Node& node) {
+  return leaf_info(node) != nullptr && !is_variable(node);
+}
+
+bool detail::is_variable(const Node& node) {
+  const LeafInfo* info = leaf_info(node);
+  return info != nullptr && info->initializer;
+}
+
+Node placeholder(const std::string& name, const Shape& shape, DType dtype,
+                 SourceLocation location) {
+  return detail::call("placeholder", location, [&] {
+    return make_node(std::make_shared<NamedLeaf>(LeafInfo{name}, TensorType{shape, dtype}), {});
+  });
+}
+
+Node constant(const Tensor& value, SourceLocation location) {
+  return detail::call("constant", location,
+                      [&] { return make_node(std::make_shared<Constant>(value.clone()), {}); });
+}
+
+Node variable(const std::string& name, const Shape& shape, Initializer initializer,
+              const VariableOptions& options, SourceLocation location) {
+  return detail::call("variable", location, [&] {
+    if (name.empty()) fail("the name is empty");
+    if (!shape.is_fixed()) fail("'{}' needs a fixed shape, not {}", name, shape);
+    if (!initializer) fail("'{}' has no initializer", name);
+    const DType dtype = options.dtype.value_or(DType::f32);
+    const LeafInfo info{name, std::move(initializer), options.trainable && is_float(dtype),
+                        options.persistent};
+    return make_node(std::make_shared<NamedLeaf>(info, TensorType{shape, dtype}), {});
+  });
+}
+
+Node variable(const std::string& name, const Tensor& initial, const VariableOptions& options,
+              SourceLocation location) {
+  return detail::call("variable", location, [&] {
+    VariableOptions typed = options;
+    typed.dtype = options.dtype.value_or(initial.dtype());
+    const auto snapshot = [value = initial.astype(*typed.dtype)](auto&&...) { return value; };
+    return variable(name, initial.shape(), snapshot, typed);
+  });
+}
+
+std::vector<Node> variables(const Node& node) {
+  const auto every_input = [](const Node&, size_t) { return true; };
+  std::vector<Node> nodes = detail::topological_order({&node, 1}, every_input).nodes;
+  std::erase_if(nodes, std::not_fn(detail::is_variable));
+  return nodes;
+}
+
+std::vector<Node> trainable_variables(const Node& node) {
+  std::vector<Node> nodes = variables(node);
+  std::erase_if(nodes, [](const Node& leaf) { return !detail::leaf_info(leaf)->trainable; });
+  return nodes;
+}
+
+const std::string& name_of(const Node& leaf) {
+  const LeafInfo* info = detail::leaf_info(leaf);
+  if (info == nullptr) {
+    fail("only placeholders and variables have names, and this node is a {}", leaf.op().name());
+  }
+  return info->name;
+}
+
+}  // namespace weft

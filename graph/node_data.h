@@ -1,0 +1,31 @@
+#pragma once
+
+#include <weft/graph/op.h>
+
+#include <algorithm>
+
+namespace weft::detail {
+
+struct NodeData {
+  NodeData() = default;
+  ~NodeData();
+  NodeData(const NodeData&) = delete;
+  NodeData& operator=(const NodeData&) = delete;
+
+  static const NodeData& of(const Node& node);
+
+  std::shared_ptr<const Op> op;
+  std::vector<Node> inputs;
+  std::vector<Use> uses;
+  TensorType type;
+  Origin origin;
+};
+
+inline const TensorType& type_of(const Node& node) { return NodeData::of(node).type; }
+inline Use use_of(const Node& node, size_t input) { return NodeData::of(node).uses[input]; }
+
+inline bool has_exact_values(const TensorType& type) {
+  return type.values && std::ranges::all_of(*type.values, &Interval::is_fixed);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,109 @@
+#include <weft/graph/format.h>
+#include <weft/graph/view.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace weft {
+
+using detail::fail;
+
+namespace {
+
+void require_axis(int axis, const View& view) {
+  if (axis < 0 || axis >= view.rank()) fail("a view of {} has no axis {}", Shape(view.dims), axis);
+}
+
+}  // namespace
+
+int64_t element_count(const Extents& dims) {
+  return std::accumulate(dims.begin(), dims.end(), int64_t{1}, std::multiplies<>());
+}
+
+// Axes of length 1 always get stride 0, so that views of the same elements compare equal.
+View View::contiguous(int buffer, DType dtype, const Extents& dims) {
+  View view{buffer, dtype, 0, dims, Extents(dims.size())};
+  int64_t stride = 1;
+  for (int axis = view.rank() - 1; axis >= 0; --axis) {
+    if (dims[axis] > 1) view.strides[axis] = stride;
+    stride *= dims[axis];
+  }
+  return view;
+}
+
+int64_t View::size() const { return element_count(dims); }
+
+bool View::is_contiguous() const {
+  return size() == 0 || strides == contiguous(buffer, dtype, dims).strides;
+}
+
+View View::broadcast_to(const Extents& target) const {
+  View view{buffer, dtype, offset, target, Extents(target.size())};
+  const int lead = view.rank() - rank();
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (lead < 0 || (dims[axis] != 1 && dims[axis] != target[lead + axis])) {
+      fail("a view of {} does not broadcast to {}", Shape(dims), Shape(target));
+    }
+    view.strides[lead + axis] = strides[axis];
+  }
+  return view;
+}
+
+View View::transpose(const std::vector<int>& order) const {
+  std::vector<int> axes(rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  if (!std::ranges::is_permutation(order, axes)) {
+    fail("{{{}}} is not an order of the axes of {}", fmt::join(order, ", "), Shape(dims));
+  }
+  View view = *this;
+  for (const int axis : axes) {
+    view.dims[axis] = dims[order[axis]];
+    view.strides[axis] = strides[order[axis]];
+  }
+  return view;
+}
+
+View View::slice(int axis, int64_t start, int64_t count, int64_t step) const {
+  require_axis(axis, *this);
+  const auto inside = [&](int64_t index) { return index >= 0 && index < dims[axis]; };
+  if (count < 0 || (count > 0 && !(inside(start) && inside(start + (count - 1) * step)))) {
+    fail("{} elements from {} in steps of {} leave axis {} of {}", count, start, step, axis,
+         Shape(dims));
+  }
+  View view = *this;
+  if (count > 0) view.offset += start * strides[axis];
+  view.dims[axis] = count;
+  view.strides[axis] = count > 1 ? strides[axis] * step : 0;
+  return view;
+}
+
+View View::flip(int axis) const {
+  require_axis(axis, *this);
+  return slice(axis, dims[axis] - 1, dims[axis], -1);
+}
+
+std::optional<View> View::reshape(const Extents& target) const {
+  View view = contiguous(buffer, dtype, target);
+  if (view.size() != size()) fail("cannot view {} as {}", Shape(dims), Shape(target));
+  view.offset = offset;
+  if (size() == 0) return view;
+  // From the innermost axis out, cut each target axis from a run of evenly spaced elements.
+  int next = rank() - 1;
+  int64_t run = 1;
+  int64_t stride = 0;
+  for (int axis = view.rank() - 1; axis >= 0; --axis) {
+    if (target[axis] == 1) continue;
+    for (; run % target[axis] != 0; --next) {
+      if (dims[next] == 1) continue;
+      if (run == 1) stride = strides[next];
+      if (run > 1 && strides[next] != stride * run) return std::nullopt;
+      run *= dims[next];
+    }
+    view.strides[axis] = stride;
+    stride *= target[axis];
+    run /= target[axis];
+  }
+  return view;
+}
+
+}  // namespace weft
