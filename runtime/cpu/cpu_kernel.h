@@ -1,0 +1,62 @@
+#pragma once
+
+#include <weft/runtime/cpu/thread_pool.h>
+#include <weft/runtime/kernel.h>
+
+#include <memory>
+
+namespace weft::detail::cpu {
+
+/// The memory and the threads of one run.
+struct Frame {
+  std::byte* const* buffers;
+  std::byte* shared;   ///< Workspace that a kernel's threads share.
+  std::byte* scratch;  ///< Workspace for each thread, `scratch_stride` bytes apart.
+  int64_t scratch_stride;
+  ThreadPool* pool;
+  uint64_t callers_float_mode;
+
+  /// As ThreadPool::parallel_for, with `body(begin, end, scratch)`.
+  template <class Body>
+  void parallel_for(int64_t count, int64_t work, const Body& body) const {
+    pool->parallel_for(count, work, [&](int64_t begin, int64_t end, int thread) {
+      body(begin, end, scratch + thread * scratch_stride);
+    });
+  }
+
+  /// The element of `view` at `index`.
+  template <class T>
+  T* at(const View& view, const int64_t* index) const {
+    int64_t offset = view.offset;
+    for (size_t axis = 0; axis < view.strides.size(); ++axis) {
+      offset += index[axis] * view.strides[axis];
+    }
+    return reinterpret_cast<T*>(buffers[view.buffer]) + offset;
+  }
+};
+
+/// A kernel with every decision made.
+class CpuKernel {
+ public:
+  virtual ~CpuKernel() = default;
+  virtual void run(const Frame& frame) const = 0;
+  virtual int64_t scratch_bytes() const { return 0; }
+  virtual int64_t shared_bytes() const { return 0; }
+};
+
+struct Target {
+  const std::vector<Buffer>& buffers;
+  int threads;
+};
+
+// One for each core, in the file of its family. `core` is the kernel's own.
+std::unique_ptr<CpuKernel> prepare(const Map& core, Kernel& kernel, const Target& target);
+std::unique_ptr<CpuKernel> prepare(const Reduce& core, Kernel& kernel, const Target& target);
+std::unique_ptr<CpuKernel> prepare(const Matmul& core, Kernel& kernel, const Target& target);
+std::unique_ptr<CpuKernel> prepare(const Scan& core, Kernel& kernel, const Target& target);
+std::unique_ptr<CpuKernel> prepare(const Gather& core, Kernel& kernel, const Target& target);
+std::unique_ptr<CpuKernel> prepare(const ScatterAdd& core, Kernel& kernel, const Target& target);
+std::unique_ptr<CpuKernel> prepare(const Check& core, Kernel& kernel, const Target& target);
+std::unique_ptr<CpuKernel> prepare(const Host& core, Kernel& kernel, const Target& target);
+
+}  // namespace weft::detail::cpu

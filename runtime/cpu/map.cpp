@@ -1,0 +1,66 @@
+#include <weft/runtime/cpu/tile_program.h>
+#include <weft/runtime/loop_nest.h>
+
+namespace weft::detail::cpu {
+namespace {
+
+constexpr int64_t kTransposedCols = 32;
+constexpr int64_t kSmallTile = 64;
+
+Tiling tile_stage(Stage& stage) {
+  const std::vector<View*> views = views_of(stage);
+  LoopNest nest(views, stage.stores[0].view);
+  while (nest.rank() < 2) nest.add_axis(false);
+  const Extents& dims = nest.dims();
+  const int col_axis = nest.rank() - 1;
+  const int64_t capacity = TileProgram::capacity(stage);
+  int row_axis = col_axis - 1;
+  int64_t max_cols = capacity;
+  // A transposed operand is read in squares, so that each cache line is fetched once.
+  for (const View* view : views) {
+    const auto contiguous = std::ranges::find(view->strides, 1);
+    if (std::abs(view->strides[col_axis]) > 1 && contiguous != view->strides.end()) {
+      row_axis = static_cast<int>(contiguous - view->strides.begin());
+      max_cols = std::max(kTransposedCols, capacity / dims[row_axis]);
+    }
+  }
+  if (dims[row_axis] * dims[col_axis] < kSmallTile) {
+    row_axis = static_cast<int>(std::max_element(dims.begin(), dims.end() - 1) - dims.begin());
+  }
+  const int64_t cols = even_piece(dims[col_axis], max_cols, 16);
+  return {dims, row_axis, col_axis, std::clamp<int64_t>(capacity / cols, 1, dims[row_axis]), cols};
+}
+
+class MapKernel final : public CpuKernel {
+ public:
+  MapKernel(Stage& stage, const Target& target)
+      : tiling_(tile_stage(stage)),
+        grid_(tiling_),
+        program_(std::move(stage), tiling_, target.buffers),
+        work_(element_count(tiling_.dims) * (program_.work() + 1)) {}
+
+  int64_t scratch_bytes() const override { return program_.scratch_bytes(); }
+
+  void run(const Frame& frame) const override {
+    frame.parallel_for(grid_.count(), work_, [&](int64_t begin, int64_t end, std::byte* scratch) {
+      Index index;
+      grid_.for_each(begin, end, index, [&] {
+        program_.run(frame, scratch, index, tiling_.rows_at(index), tiling_.cols_at(index));
+      });
+    });
+  }
+
+ private:
+  Tiling tiling_;
+  Grid grid_;
+  TileProgram program_;
+  int64_t work_;
+};
+
+}  // namespace
+
+std::unique_ptr<CpuKernel> prepare(const Map& /*core*/, Kernel& kernel, const Target& target) {
+  return std::make_unique<MapKernel>(kernel.after, target);
+}
+
+}  // namespace weft::detail::cpu

@@ -1,0 +1,79 @@
+// Vectors as wide as the processor's registers, for the files that are built for WEFT_CPU_ARCH.
+#pragma once
+
+#include <Eigen/Core>
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+namespace weft::detail::cpu {
+
+#if defined(__AVX512F__)
+constexpr int kVectorBytes = 64;
+#elif defined(__AVX__)
+constexpr int kVectorBytes = 32;
+#else
+constexpr int kVectorBytes = 16;
+#endif
+
+template <class T>
+struct VectorOf {
+  typedef T Type __attribute__((vector_size(kVectorBytes)));  // NOLINT(modernize-use-using)
+};
+
+/// Has the arithmetic operators, comparisons and `?:`, lane by lane.
+template <class T>
+using Vec = typename VectorOf<T>::Type;
+
+template <class V>
+using Lane = std::remove_cvref_t<decltype(std::declval<V>()[0])>;
+
+template <class T>
+constexpr int kLanes = kVectorBytes / sizeof(T);
+
+template <class T>
+using Packet = typename Eigen::internal::packet_traits<T>::type;
+
+template <class T>
+constexpr bool kHasPacket = std::is_floating_point_v<T> && sizeof(Packet<T>) == kVectorBytes;
+
+template <class T>
+inline Vec<T> load(const T* from) {
+  Vec<T> vector;
+  std::memcpy(&vector, from, sizeof vector);
+  return vector;
+}
+
+template <class T>
+inline void store(T* to, Vec<T> vector) {
+  std::memcpy(to, &vector, sizeof vector);
+}
+
+// Subtracting zero, unlike adding it, changes no value, so the compiler drops it.
+template <class T>
+inline Vec<T> splat(T value) {
+  return value - Vec<T>{};
+}
+
+/// `a * b + c`, rounded once where the processor can.
+template <class V>
+inline V multiply_add(V a, V b, V c) {
+  if constexpr (kHasPacket<Lane<V>>) {
+    return Eigen::internal::pmadd<Packet<Lane<V>>>(a, b, c);
+  } else {
+    return a * b + c;
+  }
+}
+
+/// Lane `i` of the result is lane `Pick(i)` of `a` followed by `b`.
+template <auto Pick, class V>
+inline V shuffle(V a, V b) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    return __builtin_shufflevector(a, b, Pick(I)...);
+  }
+  (std::make_integer_sequence<int, kLanes<Lane<V>>>());
+}
+
+}  // namespace weft::detail::cpu

@@ -1,0 +1,58 @@
+#include <weft/graph/format.h>
+#include <weft/runtime/compiled_function.h>
+#include <weft/runtime/executor.h>
+
+namespace weft {
+
+using detail::fail;
+
+Executor::Executor(const ExecutorOptions& options) {
+  constexpr int kMaxThreads = 1024;
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    fail("Executor: threads is {}, but must be from 1 to {}, or 0 for all processors",
+         options.threads, kMaxThreads);
+  }
+  state_ =
+      std::make_shared<detail::ExecutorState>(options, options.device.factory_(options.threads));
+}
+
+Function Executor::compile(const std::vector<Node>& inputs, const std::vector<Node>& outputs,
+                           const Updates& updates, SourceLocation location) {
+  shared();
+  detail::Signature signature = detail::call(
+      "compile", location, [&] { return detail::Signature(inputs, outputs, updates); });
+  return Function(std::make_shared<detail::CompiledFunction>(state_, std::move(signature)));
+}
+
+Tensor Executor::evaluate(const Operand& node, const Feeds& feeds) {
+  std::vector<Node> inputs;
+  std::vector<Tensor> values;
+  for (const auto& [input, value] : feeds) {
+    inputs.push_back(input);
+    values.push_back(value);
+  }
+  return compile(inputs, {node}, {}, node.location)(values)[0];
+}
+
+Tensor Executor::get(const Node& variable) const { return shared().variables.get(variable); }
+
+void Executor::set(const Node& variable, const Tensor& value) {
+  shared().variables.set(variable, value);
+}
+
+State Executor::state() const { return shared().variables.state(); }
+
+void Executor::restore(const State& state, const RestoreOptions& options) {
+  shared().variables.restore(state, options);
+}
+
+detail::ExecutorState& Executor::shared() const {
+  if (!state_) fail("the Executor has been moved from");
+  return *state_;
+}
+
+Tensor evaluate(const Operand& node, const Feeds& feeds) {
+  return Executor().evaluate(node, feeds);
+}
+
+}  // namespace weft

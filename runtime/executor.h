@@ -1,0 +1,71 @@
+#pragma once
+
+#include <weft/graph/tensor.h>
+#include <weft/graph/updates.h>
+#include <weft/runtime/device.h>
+#include <weft/runtime/function.h>
+
+#include <map>
+#include <string>
+#include <utility>
+
+namespace weft {
+
+namespace detail {
+struct ExecutorState;
+}
+
+struct ExecutorOptions {
+  Device device = Device::cpu();
+  int threads = 0;            ///< 0 is one for each processor that the process may use.
+  uint64_t seed = 0;          ///< For initializers.
+  bool lazy_reshape = true;   ///< Off: every reshape copies.
+  bool reuse_buffers = true;  ///< Off: every value has memory of its own.
+  bool fuse = true;           ///< Off: every kernel that an op issues runs by itself.
+};
+
+struct RestoreOptions {
+  bool allow_missing = false;  ///< Variables without an entry keep their value.
+  bool allow_extra = false;    ///< Entries without a variable are ignored.
+};
+
+/// Variables' values by name.
+using State = std::map<std::string, Tensor>;
+
+/// Placeholders and their values.
+using Feeds = std::vector<std::pair<Node, Tensor>>;
+
+/// Owns a device and the values of variables, and compiles graphs into functions that run there.
+class Executor {
+ public:
+  Executor() : Executor(ExecutorOptions{}) {}
+  explicit Executor(const ExecutorOptions& options);
+  Executor(Executor&&) noexcept = default;
+  Executor& operator=(Executor&&) noexcept = default;
+
+  /// A function from the placeholders `inputs` to `outputs`, which also applies `updates`.
+  Function compile(const std::vector<Node>& inputs, const std::vector<Node>& outputs,
+                   const Updates& updates = {}, SourceLocation location = SourceLocation::here());
+
+  /// Compiles and runs once.
+  Tensor evaluate(const Operand& node, const Feeds& feeds = {});
+
+  // These copy: later steps do not change what they were given or what they returned.
+  Tensor get(const Node& variable) const;
+  void set(const Node& variable, const Tensor& value);
+  State state() const;
+
+  /// Throws, and changes nothing, if entries are missing, extra or misshapen. Before the first
+  /// `compile` the variables are not known: entries are then kept for them, and checked there.
+  void restore(const State& state, const RestoreOptions& options = {});
+
+ private:
+  detail::ExecutorState& shared() const;
+
+  std::shared_ptr<detail::ExecutorState> state_;
+};
+
+/// Evaluates `node` on a fresh executor.
+Tensor evaluate(const Operand& node, const Feeds& feeds = {});
+
+}  // namespace weft

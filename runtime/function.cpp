@@ -1,0 +1,101 @@
+#include <weft/graph/format.h>
+#include <weft/runtime/compiled_function.h>
+
+#include <algorithm>
+
+namespace weft {
+namespace detail {
+namespace {
+
+constexpr size_t kMaxPlans = 64;
+
+bool overlap(const Tensor& a, const Tensor& b) {
+  const std::span x = a.bytes();
+  const std::span y = b.bytes();
+  const std::less<> before;
+  return before(x.data(), y.data() + y.size()) && before(y.data(), x.data() + x.size());
+}
+
+bool can_refill(const Tensor& result, const TensorType& type, std::span<const Tensor> feeds) {
+  return result.is_sole_owner() && result.dtype() == type.dtype && result.shape() == type.shape &&
+         std::ranges::none_of(feeds, [&](const Tensor& feed) { return overlap(feed, result); });
+}
+
+}  // namespace
+
+CompiledFunction::CompiledFunction(std::shared_ptr<ExecutorState> executor, Signature signature)
+    : executor_(std::move(executor)),
+      signature_(std::move(signature)),
+      variables_(executor_->variables.bind(signature_.variables)),
+      arena_(*executor_->backend) {}
+
+void CompiledFunction::run(std::span<const Tensor> feeds, std::vector<Tensor>& results) {
+  const Access running = claim();
+  const Access using_variables = executor_->variables.access(
+      signature_.updates.empty() ? Access::Mode::read : Access::Mode::write);
+  signature_.check_feeds(feeds);
+  Plan& plan = plan_for(feeds);
+
+  // `feeds` may be `results` itself, so that stays as it is until the step has run.
+  outputs_.clear();
+  for (const TensorType& type : plan.result_types()) {
+    const size_t slot = outputs_.size();
+    const bool refill = slot < results.size() && can_refill(results[slot], type, feeds);
+    outputs_.push_back(refill ? results[slot] : Tensor::empty(type.shape, type.dtype));
+  }
+  plan.run(arena_, feeds, variables_, outputs_);
+  results.assign(outputs_.begin(), outputs_.end());
+  outputs_.clear();
+}
+
+FunctionStats CompiledFunction::stats() {
+  const Access running = claim();
+  FunctionStats stats = plans_.empty() ? FunctionStats{} : plans_.front().plan.stats();
+  stats.plans_built = plans_built_;
+  return stats;
+}
+
+Access CompiledFunction::claim() {
+  return {users_, Access::Mode::write,
+          "the function is already running; compile one for each thread"};
+}
+
+Plan& CompiledFunction::plan_for(std::span<const Tensor> feeds) {
+  const auto found = std::ranges::find_if(plans_, [&](const Entry& entry) {
+    return std::ranges::equal(entry.feed_shapes, feeds, {}, {}, &Tensor::shape) &&
+           std::ranges::all_of(entry.guards, [&](auto& guard) { return guard->holds_for(feeds); });
+  });
+  if (found != plans_.end()) {
+    plans_.splice(plans_.begin(), plans_, found);
+    return found->plan;
+  }
+  std::vector<Shape> shapes;
+  for (const Tensor& feed : feeds) shapes.push_back(feed.shape());
+  auto [list, guards] = lower(signature_, feeds, executor_->options.lazy_reshape);
+  plans_.push_front({std::move(shapes), std::move(guards),
+                     Plan(std::move(list), *executor_->backend, executor_->options)});
+  ++plans_built_;
+  if (plans_.size() > kMaxPlans) plans_.pop_back();
+  return plans_.front().plan;
+}
+
+}  // namespace detail
+
+std::vector<Tensor> Function::operator()(std::span<const Tensor> feeds) const {
+  std::vector<Tensor> results;
+  run(feeds, results);
+  return results;
+}
+
+void Function::run(std::span<const Tensor> feeds, std::vector<Tensor>& results) const {
+  compiled().run(feeds, results);
+}
+
+FunctionStats Function::stats() const { return compiled().stats(); }
+
+detail::CompiledFunction& Function::compiled() const {
+  if (!compiled_) detail::fail("the Function is empty: it is default-constructed or moved from");
+  return *compiled_;
+}
+
+}  // namespace weft

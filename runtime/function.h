@@ -1,0 +1,53 @@
+#pragma once
+
+#include <weft/graph/tensor.h>
+
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace weft {
+
+namespace detail {
+class CompiledFunction;
+}
+
+struct FunctionStats {
+  int64_t plans_built = 0;
+  // Of the plan that ran last.
+  int64_t kernels = 0;
+  int64_t arena_bytes = 0;   ///< Intermediate values and the kernels' workspace.
+  int64_t bytes_copied = 0;  ///< By reshapes and other views that had to be materialised.
+};
+
+/// A compiled step. Copies share their plans, and keep the executor's state alive.
+class Function {
+ public:
+  /// Holds nothing, and throws when used.
+  Function() = default;
+
+  std::vector<Tensor> operator()(std::span<const Tensor> feeds = {}) const;
+  std::vector<Tensor> operator()(std::initializer_list<Tensor> feeds) const {
+    return (*this)(std::span(feeds));
+  }
+
+  /// Refills `results`. Allocates nothing once it has a plan for these shapes, unless a result
+  /// changes its shape, is still shared, or is also a feed.
+  void run(std::span<const Tensor> feeds, std::vector<Tensor>& results) const;
+  void run(std::initializer_list<Tensor> feeds, std::vector<Tensor>& results) const {
+    run(std::span(feeds), results);
+  }
+
+  FunctionStats stats() const;
+
+ private:
+  friend class Executor;
+  explicit Function(std::shared_ptr<detail::CompiledFunction> compiled)
+      : compiled_(std::move(compiled)) {}
+  detail::CompiledFunction& compiled() const;
+
+  std::shared_ptr<detail::CompiledFunction> compiled_;
+};
+
+}  // namespace weft

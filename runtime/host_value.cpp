@@ -1,0 +1,26 @@
+#include <weft/graph/format.h>
+#include <weft/runtime/cpu/cpu_backend.h>
+#include <weft/runtime/host_value.h>
+
+#include <algorithm>
+
+namespace weft::detail {
+
+HostValue::HostValue(const KernelList& list, const View& view, std::span<const Tensor> feeds)
+    : backend_(cpu::make_backend(1)),
+      arena_(*backend_),
+      plan_({list.buffers, list.kernels, {view}, {}}, *backend_, {}),
+      expected_(Tensor::empty(view.dims, DType::i64)),
+      latest_(Tensor::empty(view.dims, DType::i64)) {
+  if (plan_.uses(Buffer::Kind::variable)) {
+    fail("sizes and axes may depend on feeds, constants and shapes, but not on a variable");
+  }
+  plan_.run(arena_, feeds, {}, {&expected_, 1});
+}
+
+bool HostValue::holds_for(std::span<const Tensor> feeds) {
+  plan_.run(arena_, feeds, {}, {&latest_, 1});
+  return std::ranges::equal(latest_.data<int64_t>(), value());
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,169 @@
+// The form of a step between the graph and a back end: a list of kernels over numbered buffers.
+#pragma once
+
+#include <weft/graph/compute_context.h>
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace weft::detail {
+
+struct Buffer {
+  enum class Kind : uint8_t { arena, feed, variable, result, constant, iota };
+
+  Kind kind;
+  DType dtype;
+  int64_t count;
+  int64_t slot = 0;        ///< Which feed, variable or result; in the arena, the offset in bytes.
+  Tensor value = {};       ///< Of a constant.
+  bool assembled = false;  ///< Several kernels may write it, all before its first reader.
+  bool is_copy = false;    ///< It holds a view that had to be materialised.
+
+  int64_t bytes() const { return count * size_of(dtype); }
+};
+
+/// One value of a stage. `args` are earlier instructions, but for a load, where it picks the view.
+struct Instruction {
+  /// `core` is the result of the kernel's reduction or matrix product.
+  enum class Kind : uint8_t { load, constant, core, cast, apply };
+
+  Kind kind;
+  DType dtype;
+  ScalarFn fn = {};
+  std::array<int, 3> args = {};
+  uint64_t bits = 0;  ///< A constant's bytes.
+
+  /// The instructions that this one reads.
+  std::span<int> operands();
+  std::span<const int> operands() const;
+  bool operator==(const Instruction&) const = default;
+};
+
+struct Store {
+  View view;
+  int value;
+  Write request = Write::replace;
+
+  bool operator==(const Store&) const = default;
+};
+
+/// Scalar code that runs once at each index of `dims`, the shape of all its views.
+struct Stage {
+  Extents dims = {};
+  std::vector<View> loads = {};
+  std::vector<Instruction> code = {};
+  std::vector<Store> stores = {};
+  int result = -1;  ///< The value that a reduction consumes.
+
+  bool operator==(const Stage&) const = default;
+};
+
+// The cores. Each is the ComputeContext call of the same name, with that call's views as operands.
+struct Map {
+  bool operator==(const Map&) const = default;
+};
+struct Reduce {
+  Reducer reducer;
+  std::vector<bool> axes;
+  bool operator==(const Reduce&) const = default;
+};
+struct Matmul {
+  bool operator==(const Matmul&) const = default;
+};
+struct Scan {
+  int axis;
+  bool operator==(const Scan&) const = default;
+};
+struct Gather {
+  int axis;
+  bool operator==(const Gather&) const = default;
+};
+struct ScatterAdd {
+  int axis;
+  bool operator==(const ScatterAdd&) const = default;
+};
+struct Check {
+  std::string message;
+  bool operator==(const Check&) const = default;
+};
+struct Host {
+  HostCallback callback;
+  bool operator==(const Host& /*other*/) const { return false; }
+};
+
+/// Map, Reduce and Matmul write through the stores of `after`, and the other cores to `output`.
+/// Only Reduce has a `before`.
+struct Kernel {
+  std::variant<Map, Reduce, Matmul, Scan, Gather, ScatterAdd, Check, Host> core;
+  std::vector<View> operands = {};
+  std::optional<View> output = {};
+  Stage before = {};
+  Stage after = {};
+  Node source = {};     ///< The node that issued it.
+  bool pinned = false;  ///< Takes no part in fusion.
+
+  template <class Core>
+  bool is() const {
+    return std::holds_alternative<Core>(core);
+  }
+  bool can_fail() const { return is<Check>() || is<Host>(); }
+};
+
+template <class AnyKernel, class Visit>
+void for_each_read(AnyKernel& kernel, const Visit& visit) {
+  for (auto* views : {&kernel.operands, &kernel.before.loads, &kernel.after.loads}) {
+    for (auto& view : *views) visit(view);
+  }
+}
+
+template <class AnyKernel, class Visit>
+void for_each_write(AnyKernel& kernel, const Visit& visit) {
+  if (kernel.output) visit(*kernel.output);
+  for (auto* stores : {&kernel.before.stores, &kernel.after.stores}) {
+    for (auto& store : *stores) visit(store.view);
+  }
+}
+
+template <class AnyKernel, class Visit>
+void for_each_view(AnyKernel& kernel, const Visit& visit) {
+  for_each_read(kernel, visit);
+  for_each_write(kernel, visit);
+}
+
+/// Pointers to all views of a stage, to rewrite them together.
+std::vector<View*> views_of(Stage& stage);
+
+/// A kernel that copies `from` to `to`.
+Kernel copy_kernel(const View& from, const View& to, const Node& source);
+
+/// Whether `kernel` may put what it writes to the buffer `written` where the buffer `read` is:
+/// it reads each element of that only at the index where it writes the same element.
+bool can_overwrite(const Kernel& kernel, int written, int read);
+
+/// A variable's buffer, and the data that it holds after the step.
+struct Assignment {
+  int variable;
+  View value;
+};
+
+struct KernelList {
+  std::vector<Buffer> buffers;
+  std::vector<Kernel> kernels;
+  std::vector<View> results;
+  std::vector<Assignment> assignments;
+
+  /// A contiguous view of a new arena buffer.
+  View add_buffer(const Extents& dims, DType dtype);
+  /// Per buffer, whether a result or an assignment needs it.
+  std::vector<bool> roots() const;
+  /// Per buffer, the kernels that read it, or write it, in order and once each.
+  std::vector<std::vector<int>> readers() const;
+  std::vector<std::vector<int>> writers() const;
+  void remove_kernels(const std::vector<bool>& unwanted);
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,142 @@
+#include <weft/graph/format.h>
+#include <weft/graph/memory.h>
+#include <weft/runtime/passes.h>
+
+#include <map>
+#include <numeric>
+#include <set>
+
+namespace weft::detail {
+namespace {
+
+// Per buffer, the last kernel that touches it. A view counts as a use of its whole buffer.
+std::vector<int64_t> last_uses(const KernelList& list) {
+  std::vector<int64_t> last(list.buffers.size(), -1);
+  for (int64_t index = 0; index < std::ssize(list.kernels); ++index) {
+    for_each_view(list.kernels[index], [&](const View& view) { last[view.buffer] = index; });
+  }
+  return last;
+}
+
+bool copies_onto_itself(const Kernel& kernel) {
+  const Stage& stage = kernel.after;
+  return kernel.is<Map>() && !kernel.pinned && stage.code.size() == 1 && stage.loads.size() == 1 &&
+         stage.stores.size() == 1 && stage.stores[0] == Store{stage.loads[0], 0};
+}
+
+// Best fit among the gaps, which merge with their neighbours; else the arena grows.
+class OffsetAllocator {
+ public:
+  int64_t take(int64_t bytes) {
+    if (const auto fit = by_size_.lower_bound({bytes, 0}); fit != by_size_.end()) {
+      const auto [size, offset] = *fit;
+      remove_gap(offset);
+      if (size > bytes) add_gap(offset + bytes, size - bytes);
+      return offset;
+    }
+    int64_t offset = end_;
+    if (const std::optional<int64_t> top = gap_ending_at(end_)) {
+      offset = *top;
+      remove_gap(offset);
+    }
+    if (bytes > Dim::kUnbounded / 2 - offset) fail("the step needs more than 2^62 bytes");
+    end_ = offset + bytes;
+    return offset;
+  }
+
+  void give_back(int64_t offset, int64_t bytes) {
+    if (by_offset_.contains(offset + bytes)) bytes += remove_gap(offset + bytes);
+    if (const std::optional<int64_t> below = gap_ending_at(offset)) {
+      offset = *below;
+      bytes += remove_gap(offset);
+    }
+    add_gap(offset, bytes);
+  }
+
+  int64_t end() const { return end_; }
+
+ private:
+  std::optional<int64_t> gap_ending_at(int64_t end) const {
+    const auto above = by_offset_.lower_bound(end);
+    if (above == by_offset_.begin()) return std::nullopt;
+    const auto [offset, size] = *std::prev(above);
+    return offset + size == end ? std::optional(offset) : std::nullopt;
+  }
+
+  void add_gap(int64_t offset, int64_t size) {
+    by_offset_.emplace(offset, size);
+    by_size_.emplace(size, offset);
+  }
+
+  int64_t remove_gap(int64_t offset) {
+    const int64_t size = by_offset_.extract(offset).mapped();
+    by_size_.erase({size, offset});
+    return size;
+  }
+
+  std::map<int64_t, int64_t> by_offset_;
+  std::set<std::pair<int64_t, int64_t>> by_size_;
+  int64_t end_ = 0;
+};
+
+}  // namespace
+
+void overwrite_dying_inputs(KernelList& list) {
+  std::vector<int64_t> last = last_uses(list);
+  std::vector<int> renamed(list.buffers.size());
+  std::iota(renamed.begin(), renamed.end(), 0);
+  std::vector<bool> written(list.buffers.size());
+  const auto interchangeable = [&](int a, int b) {
+    const Buffer& x = list.buffers[a];
+    const Buffer& y = list.buffers[b];
+    return x.kind == Buffer::Kind::arena && y.kind == x.kind && x.dtype == y.dtype &&
+           x.count == y.count;
+  };
+  for (int64_t index = 0; index < std::ssize(list.kernels); ++index) {
+    Kernel& kernel = list.kernels[index];
+    const auto rename = [&](View& view) { view.buffer = renamed[view.buffer]; };
+    for_each_view(kernel, rename);
+    for_each_write(kernel, [&](const View& output) {
+      const int fresh = output.buffer;
+      if (written[fresh]) return;
+      written[fresh] = true;
+      for_each_read(kernel, [&](const View& input) {
+        const int dying = input.buffer;
+        if (renamed[fresh] != fresh || last[dying] != index || !interchangeable(fresh, dying) ||
+            !can_overwrite(kernel, fresh, dying)) {
+          return;
+        }
+        renamed[fresh] = dying;
+        last[dying] = std::max(last[fresh], index + 1);
+      });
+    });
+    for_each_write(kernel, rename);
+  }
+  std::erase_if(list.kernels, copies_onto_itself);
+}
+
+int64_t place_buffers(KernelList& list, bool reuse) {
+  std::vector<int64_t> last = last_uses(list);
+  std::vector<bool> placed(list.buffers.size());
+  OffsetAllocator allocator;
+  const auto takes_space = [](const Buffer& buffer) {
+    return buffer.kind == Buffer::Kind::arena && buffer.count > 0;
+  };
+  for (int64_t index = 0; index < std::ssize(list.kernels); ++index) {
+    for_each_view(list.kernels[index], [&](const View& view) {
+      Buffer& buffer = list.buffers[view.buffer];
+      if (!takes_space(buffer) || placed[view.buffer]) return;
+      placed[view.buffer] = true;
+      buffer.slot = allocator.take(round_up(buffer.bytes()));
+    });
+    for_each_view(list.kernels[index], [&](const View& view) {
+      const Buffer& buffer = list.buffers[view.buffer];
+      if (!reuse || !takes_space(buffer) || last[view.buffer] != index) return;
+      last[view.buffer] = -1;
+      allocator.give_back(buffer.slot, round_up(buffer.bytes()));
+    });
+  }
+  return allocator.end();
+}
+
+}  // namespace weft::detail

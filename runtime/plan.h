@@ -1,0 +1,48 @@
+#pragma once
+
+#include <weft/runtime/backend.h>
+#include <weft/runtime/executor.h>
+
+namespace weft::detail {
+
+/// Scratch memory that grows to the largest plan run on it.
+class Arena {
+ public:
+  explicit Arena(Backend& backend) : backend_(backend) {}
+  std::byte* reserve(int64_t bytes);
+
+ private:
+  Backend& backend_;
+  Memory memory_;
+  int64_t bytes_ = 0;
+};
+
+/// A step for one set of feed shapes: optimised, placed in memory and loaded on a back end.
+class Plan {
+ public:
+  Plan(KernelList list, Backend& backend, const ExecutorOptions& options);
+
+  /// `results` must have the `result_types`.
+  void run(Arena& arena, std::span<const Tensor> feeds, std::span<std::byte* const> variables,
+           std::span<Tensor> results);
+
+  const std::vector<TensorType>& result_types() const { return result_types_; }
+  const FunctionStats& stats() const { return stats_; }
+  /// Whether any kernel touches a buffer of this kind.
+  bool uses(Buffer::Kind kind) const;
+
+ private:
+  struct Binding {
+    int index;
+    Buffer buffer;
+  };
+
+  std::vector<Binding> bindings_;
+  std::vector<std::byte*> addresses_;
+  std::unique_ptr<Executable> executable_;
+  int64_t workspace_offset_ = 0;
+  std::vector<TensorType> result_types_;
+  FunctionStats stats_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <weft/graph/tensor.h>
+#include <weft/graph/traversal.h>
+#include <weft/graph/updates.h>
+
+namespace weft::detail {
+
+/// What `compile` was asked for, checked, and the part of the graph that it takes.
+struct Signature {
+  Signature(std::vector<Node> placeholders, std::vector<Node> results, Updates assignments);
+
+  /// Throws, naming the placeholder, for a feed that does not fit it.
+  void check_feeds(std::span<const Tensor> feeds) const;
+
+  std::vector<Node> inputs;
+  std::vector<Node> outputs;
+  Updates updates;
+
+  /// Leaves out inputs of which all that is needed was known when the graph was built.
+  NodeOrder order;
+  /// Per node of `order`: whether its data is needed, and not only its shape.
+  std::vector<bool> computed;
+  std::vector<Node> variables;
+};
+
+}  // namespace weft::detail
