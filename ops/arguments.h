@@ -1,0 +1,86 @@
+// The types through which ops take numbers, sizes and axes.
+#pragma once
+
+#include <weft/graph/node.h>
+#include <weft/graph/number.h>
+
+#include <initializer_list>
+#include <variant>
+#include <vector>
+
+namespace weft {
+
+/// An operand of an elementwise op. A C++ number takes the dtype of the node beside it.
+struct NodeOrNumber {
+  NodeOrNumber(const Node& node, SourceLocation where = SourceLocation::here())
+      : value(node), location(where) {}
+  NodeOrNumber(Number number, SourceLocation where = SourceLocation::here())
+      : value(number), location(where) {}
+  template <class T>
+  NodeOrNumber(T number,
+               SourceLocation where = SourceLocation::here()) requires std::is_arithmetic_v<T>
+      : value(Number(number)), location(where) {}
+
+  std::variant<Node, Number> value;
+  SourceLocation location;
+};
+
+/// An integer, or an integer node such as `dim(x, 0)` whose value is known once the feeds are.
+struct Size {
+  template <detail::Integer T>
+  Size(T number) : value(static_cast<int64_t>(number)) {}
+  Size(const Node& node) : value(node) {}
+  /// Throws unless the dimension is fixed.
+  Size(const Dim& dim);
+
+  std::variant<int64_t, Node> value;
+};
+
+/// A shape argument: a fixed `Shape`, `shape_of(y)`, or a braced list of sizes. A node in it that
+/// is a vector stands for all its elements.
+struct Sizes {
+  Sizes() = default;
+  Sizes(std::initializer_list<Size> sizes) : entries(sizes) {}
+  Sizes(std::vector<Size> sizes) : entries(std::move(sizes)) {}
+  template <detail::Integer T>
+  Sizes(const std::vector<T>& sizes) : entries(sizes.begin(), sizes.end()) {}
+  Sizes(const Shape& shape) : entries(shape.dims().begin(), shape.dims().end()) {}
+  Sizes(const Node& node) : entries{node} {}
+
+  std::vector<Size> entries;
+};
+
+/// The axes that an op works on: one, a list, or an integer node. Negative ones count from the end.
+class Axes {
+ public:
+  template <detail::Integer T>
+  Axes(T axis) : listed_{axis} {}
+  template <detail::Integer T>
+  Axes(const std::vector<T>& axes) : listed_(axes) {}
+  Axes(std::initializer_list<Size> axes) : listed_(axes) {}
+  Axes(const Node& axes) : listed_(axes) {}
+  Axes(Sizes listed, bool is_complement) : listed_(std::move(listed)), except_(is_complement) {}
+
+  static Axes all() { return Axes(Sizes{}, true); }
+  static Axes except(const Axes& axes) { return Axes(axes.listed_, !axes.except_); }
+
+  const Sizes& listed() const { return listed_; }
+  /// Whether these are all axes but the listed ones.
+  bool is_complement() const { return except_; }
+
+ private:
+  Sizes listed_;
+  bool except_ = false;
+};
+
+/// Whether reduced axes stay with length 1: one answer for all, or one for each listed axis.
+struct KeepDims {
+  template <std::same_as<bool> T>
+  KeepDims(T all) : value(all) {}
+  KeepDims(std::initializer_list<bool> each) : value(std::vector<bool>(each)) {}
+  KeepDims(std::vector<bool> each) : value(std::move(each)) {}
+
+  std::variant<bool, std::vector<bool>> value;
+};
+
+}  // namespace weft

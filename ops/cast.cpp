@@ -1,0 +1,35 @@
+#include <weft/graph/compute_context.h>
+#include <weft/ops/cast.h>
+
+namespace weft {
+namespace {
+
+class Cast final : public Op {
+ public:
+  explicit Cast(DType dtype) : dtype_(dtype) {}
+
+  std::string name() const override { return "Cast"; }
+
+  TensorType infer_shape(const ShapeContext& context) const override {
+    return {context.shape(0), dtype_, dtype_ == DType::i64 ? context.type(0).values : std::nullopt};
+  }
+
+  View compute(ComputeContext& context) const override { return context.map(context.input(0)); }
+
+  std::vector<Node> gradient(const GradientContext& context) const override {
+    return {cast(context.grad(), context.input(0).dtype())};
+  }
+
+ private:
+  DType dtype_;
+};
+
+}  // namespace
+
+Node cast(const Operand& x, DType dtype) {
+  return detail::call("cast", x.location, [&] {
+    return x.dtype() == dtype ? Node(x) : make_node(std::make_shared<Cast>(dtype), {x});
+  });
+}
+
+}  // namespace weft

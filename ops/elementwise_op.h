@@ -1,0 +1,58 @@
+// The one Op behind all elementwise functions, each of which is a rule.
+#pragma once
+
+#include <weft/graph/op.h>
+#include <weft/graph/term.h>
+#include <weft/ops/arguments.h>
+#include <weft/ops/cast.h>
+
+namespace weft::detail {
+
+using Exprs = std::vector<Expr>;
+using Nodes = std::vector<Node>;
+
+struct ElementwiseRule {
+  enum class Signature : uint8_t { same, compare, select };
+
+  const char* function;  ///< In snake case; the op's name is the same in Pascal case.
+  DTypes dtypes;
+  Expr (*value)(const Exprs& operands);
+  /// Per input, in the output's shape. Null where the derivative is 0 or there is none.
+  Nodes (*gradient)(const GradientContext& context) = nullptr;
+  Signature signature = Signature::same;
+  /// For binary functions that sizes may pass through.
+  Interval (*bounds)(Interval a, Interval b) = nullptr;
+};
+
+Node elementwise(const ElementwiseRule& rule, const std::vector<NodeOrNumber>& operands);
+Node elementwise(const ElementwiseRule& rule, const Operand& x);
+
+/// The operands as nodes: numbers take the dtype of the first node.
+Nodes to_nodes(std::span<const NodeOrNumber> operands);
+
+template <ScalarFn Function>
+Expr primitive(const Exprs& operands) {
+  return Expr::apply(Function, operands);
+}
+
+/// `gradient * derivative`, but 0 where the gradient is 0 even if the derivative is not finite, so
+/// that a branch which `where` did not take cannot poison the result.
+Node chain(const Node& gradient, const Node& derivative);
+
+/// `gradient * derivative`, but 0 where either is 0.
+Node absorb(const Node& gradient, const Node& derivative);
+
+/// A function of one float, from its value and its derivative, a lambda of the input and the
+/// output.
+template <class Derivative>
+Node unary(const char* function, const Operand& x, Expr (*value)(const Exprs&),
+           Derivative /*derivative*/) {
+  const auto gradient = [](const GradientContext& c) {
+    const DType wide = arithmetic_dtype(c.grad().dtype());
+    const Node slope = Derivative{}(cast(c.input(0), wide), cast(c.output(), wide));
+    return Nodes{cast(chain(cast(c.grad(), wide), slope), c.grad().dtype())};
+  };
+  return elementwise({function, DTypes::floats, value, gradient}, x);
+}
+
+}  // namespace weft::detail

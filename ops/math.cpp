@@ -1,0 +1,83 @@
+#include <weft/ops/arithmetic.h>
+#include <weft/ops/elementwise_op.h>
+#include <weft/ops/logic.h>
+#include <weft/ops/math.h>
+
+#include <numbers>
+
+namespace weft {
+
+using namespace detail;
+
+Node exp(const Operand& x) {
+  return unary("exp", x, primitive<ScalarFn::exp>, [](const Node&, const Node& y) { return y; });
+}
+
+Node expm1(const Operand& x) {
+  return unary("expm1", x, primitive<ScalarFn::expm1>,
+               [](const Node& a, const Node&) { return exp(a); });
+}
+
+Node log(const Operand& x) {
+  return unary("log", x, primitive<ScalarFn::log>,
+               [](const Node& a, const Node&) { return 1 / a; });
+}
+
+Node log1p(const Operand& x) {
+  return unary("log1p", x, primitive<ScalarFn::log1p>,
+               [](const Node& a, const Node&) { return 1 / (1 + a); });
+}
+
+Node sqrt(const Operand& x) {
+  return unary("sqrt", x, primitive<ScalarFn::sqrt>,
+               [](const Node&, const Node& y) { return 0.5 / y; });
+}
+
+Node rsqrt(const Operand& x) {
+  const auto value = [](const Exprs& a) { return 1 / sqrt(a[0]); };
+  return unary("rsqrt", x, value, [](const Node&, const Node& y) { return -0.5 * y * y * y; });
+}
+
+Node pow(const NodeOrNumber& base, const NodeOrNumber& exponent) {
+  // With the factor first, an exponent of 0 ends the series of derivatives at a base of 0, and a
+  // power of 0 absorbs log(0).
+  const auto gradient = [](const GradientContext& c) {
+    const Node& a = c.input(0);
+    const Node& b = c.input(1);
+    return Nodes{chain(c.grad(), chain(b, pow(a, b - 1))),
+                 chain(c.grad(), chain(c.output(), log(where(a == 0 && b >= 0, 1, a))))};
+  };
+  return elementwise({"pow", DTypes::floats, primitive<ScalarFn::pow>, gradient}, {base, exponent});
+}
+
+Node sin(const Operand& x) {
+  return unary("sin", x, primitive<ScalarFn::sin>,
+               [](const Node& a, const Node&) { return cos(a); });
+}
+
+Node cos(const Operand& x) {
+  return unary("cos", x, primitive<ScalarFn::cos>,
+               [](const Node& a, const Node&) { return -sin(a); });
+}
+
+Node tanh(const Operand& x) {
+  return unary("tanh", x, primitive<ScalarFn::tanh>,
+               [](const Node&, const Node& y) { return 1 - square(y); });
+}
+
+Node erf(const Operand& x) {
+  return unary("erf", x, primitive<ScalarFn::erf>, [](const Node& a, const Node&) {
+    return 2 * std::numbers::inv_sqrtpi * exp(-square(a));
+  });
+}
+
+Node floor(const Operand& x) {
+  return elementwise({"floor", DTypes::floats, primitive<ScalarFn::floor>}, x);
+}
+
+Node ceil(const Operand& x) {
+  const auto value = [](const Exprs& a) { return -Expr::apply(ScalarFn::floor, {-a[0]}); };
+  return elementwise({"ceil", DTypes::floats, value}, x);
+}
+
+}  // namespace weft
