@@ -1,0 +1,26 @@
+#pragma once
+
+#include <weft/weft.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+/// One call of a compiled function, as peers/peers.py defines it under the same name.
+struct Workload {
+  std::string name;
+  std::function<std::vector<weft::Tensor>()> make_feeds;
+  /// `inputs` has a placeholder for each feed.
+  std::function<weft::Function(weft::Executor&, const std::vector<weft::Node>& inputs)> compile;
+};
+
+std::vector<Workload> models();
+std::vector<Workload> reductions();
+
+inline weft::Tensor normal(const weft::Shape& shape, uint64_t seed = 0) {
+  return weft::init::normal()(shape, weft::DType::f32, seed);
+}
+
+}  // namespace bench

@@ -1,0 +1,49 @@
+# The target weft::weft.
+
+# Headers sit beside their sources, and links make them <weft/folder/name.h>.
+set(WEFT_INCLUDE_DIR "${PROJECT_BINARY_DIR}/include")
+file(MAKE_DIRECTORY "${WEFT_INCLUDE_DIR}/weft")
+foreach(entry IN LISTS WEFT_FOLDERS ITEMS weft.h)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${entry}" "${WEFT_INCLUDE_DIR}/weft/${entry}" SYMBOLIC)
+endforeach()
+
+list(TRANSFORM WEFT_FOLDERS APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+file(GLOB sources RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS ${patterns} runtime/cpu/*.cpp)
+
+# Only the inner loops are built for WEFT_CPU_ARCH, so that the rest can still run on an older
+# processor and say what it lacks. They are optimised in every configuration.
+set(vector_sources copy_loops gemm reduce_loops required_features scalar_loops)
+list(TRANSFORM vector_sources REPLACE ".+" "runtime/cpu/\\0.cpp")
+list(REMOVE_ITEM sources ${vector_sources})
+add_library(weft_vector_loops OBJECT ${vector_sources})
+weft_own_target(weft_vector_loops)
+target_include_directories(weft_vector_loops PRIVATE "${WEFT_INCLUDE_DIR}")
+target_link_libraries(weft_vector_loops PRIVATE Eigen3::Eigen)
+target_compile_options(weft_vector_loops PRIVATE
+  $<IF:$<CONFIG:Release>,-O3,-O1> -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
+  -Wno-ignored-attributes $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
+if(WEFT_CPU_ARCH)
+  target_compile_options(weft_vector_loops PRIVATE -march=${WEFT_CPU_ARCH})
+endif()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(weft_vector_loops PRIVATE -mprefer-vector-width=512)
+endif()
+
+# The vector loops come last: of an inline function that both halves have, linkers keep the first.
+add_library(weft ${sources})
+add_library(weft::weft ALIAS weft)
+target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_vector_loops>)
+weft_own_target(weft)
+set_target_properties(weft weft_vector_loops PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_target_properties(weft PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
+target_compile_features(weft PUBLIC cxx_std_20)
+target_compile_options(weft PRIVATE -ffp-contract=off -fno-semantic-interposition)
+target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${WEFT_INCLUDE_DIR}>)
+target_link_libraries(weft PRIVATE fmt::fmt Threads::Threads)
+if(TARGET weft_zlib)
+  target_link_libraries(weft PRIVATE $<BUILD_INTERFACE:weft_zlib>)
+else()
+  target_link_libraries(weft PRIVATE ZLIB::ZLIB)
+endif()
+target_precompile_headers(weft PRIVATE <algorithm> <functional> <map> <memory> <optional> <ranges>
+  <span> <string> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)

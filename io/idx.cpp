@@ -1,0 +1,112 @@
+#include <weft/io/byte_order.h>
+#include <weft/io/file_errors.h>
+#include <weft/io/idx.h>
+
+#include <zlib.h>
+
+#include <array>
+#include <cstring>
+
+namespace weft {
+
+using detail::fail;
+
+namespace {
+
+// Deflate cannot shrink data by more than this.
+constexpr int64_t kBestCompression = 1032;
+
+class GzipReader {
+ public:
+  explicit GzipReader(const std::filesystem::path& path)
+      : file_bytes_(detail::size_of_file(path)), file_(gzopen(path.c_str(), "rb"), gzclose) {
+    if (!file_) detail::fail_with_errno("open it");
+  }
+
+  int64_t most_bytes() const {
+    return file_bytes_ * (gzdirect(file_.get()) != 0 ? 1 : kBestCompression);
+  }
+
+  size_t read_some(std::span<std::byte> bytes) {
+    const size_t count = gzfread(bytes.data(), 1, bytes.size(), file_.get());
+    int status = Z_OK;
+    gzerror(file_.get(), &status);
+    if (status == Z_ERRNO) detail::fail_with_errno("read it");
+    if (status == Z_BUF_ERROR) fail("the gzip data is truncated");
+    if (status != Z_OK) fail("the gzip data is damaged");
+    return count;
+  }
+
+  void read(std::span<std::byte> bytes, const char* what) {
+    const size_t count = read_some(bytes);
+    if (count < bytes.size())
+      fail("it is truncated: {} has {} of {} bytes", what, count, bytes.size());
+  }
+
+ private:
+  int64_t file_bytes_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+};
+
+struct ElementType {
+  DType dtype;
+  int64_t stored_bytes;
+};
+
+ElementType element_type(std::byte code) {
+  switch (std::to_integer<int>(code)) {
+    case 0x08: return {DType::u8, 1};
+    case 0x09: return {DType::i32, 1};
+    case 0x0B: return {DType::i32, 2};
+    case 0x0C: return {DType::i32, 4};
+    case 0x0D: return {DType::f32, 4};
+    case 0x0E: return {DType::f64, 8};
+    default: fail("it is not an IDX file: {:#04x} is no element type", std::to_integer<int>(code));
+  }
+}
+
+// The narrow elements lie at the start of the tensor, so they are widened from the last one back.
+template <class Narrow>
+void widen_in_place(Tensor& tensor) {
+  for (int64_t index = tensor.size() - 1; index >= 0; --index) {
+    Narrow value = 0;
+    std::memcpy(&value, &tensor.bytes()[index * sizeof value], sizeof value);
+    tensor.data<int32_t>()[index] = +value;
+  }
+}
+
+Tensor read_idx(GzipReader& reader) {
+  std::array<std::byte, 4> magic{};
+  reader.read(magic, "the header");
+  if (magic[0] != std::byte{0} || magic[1] != std::byte{0}) {
+    fail("it is not an IDX file, which starts with two zero bytes");
+  }
+  const auto [dtype, stored_bytes] = element_type(magic[2]);
+  std::vector<uint32_t> sizes(std::to_integer<size_t>(magic[3]));
+  reader.read(std::as_writable_bytes(std::span(sizes)), "the header");
+  detail::swap_bytes(std::as_writable_bytes(std::span(sizes)), sizeof(uint32_t));
+  const Shape shape(Extents(sizes.begin(), sizes.end()));
+  const int64_t bytes = shape.element_count().value() * stored_bytes;
+  if (bytes > reader.most_bytes()) {
+    fail("it is truncated: the shape {} needs {} bytes, more than it can hold", shape, bytes);
+  }
+
+  Tensor tensor = Tensor::empty(shape, dtype);
+  reader.read(tensor.bytes().first(bytes), "the data");
+  if (reader.read_some(magic) > 0) fail("it holds more data than its shape, {}", shape);
+  detail::swap_bytes(tensor.bytes().first(bytes), stored_bytes);
+  if (dtype == DType::i32 && stored_bytes == 1) widen_in_place<int8_t>(tensor);
+  if (dtype == DType::i32 && stored_bytes == 2) widen_in_place<int16_t>(tensor);
+  return tensor;
+}
+
+}  // namespace
+
+Tensor load_idx(const std::filesystem::path& path) {
+  return detail::with_file("load_idx", path, [&] {
+    GzipReader reader(path);
+    return read_idx(reader);
+  });
+}
+
+}  // namespace weft
