@@ -51,6 +51,8 @@ Nodes gradient_of_extreme(const GradientContext& c) {
 }  // namespace
 
 Node operator-(const Operand& x) {
+  // Subtraction carries the bounds of sizes.
+  if (x.has_value() && x.dtype() == DType::i64) return NodeOrNumber(0, x.location) - x;
   const auto gradient = [](const GradientContext& c) { return Nodes{-c.grad()}; };
   return elementwise({"negate", DTypes::numbers, primitive<ScalarFn::negate>, gradient}, x);
 }

@@ -36,15 +36,20 @@ struct ArgOptions {
   KeepDims keepdims = false;
 };
 
-// With the first form alone, GCC would take `{.keepdims = true}` for axis 1.
-#define WEFT_REDUCTION(function, Options)                                         \
-  Node function(const Operand& x, const Axes& axes, const Options& options = {}); \
-  inline Node function(const Operand& x, std::initializer_list<Size> axes,        \
-                       const Options& options = {}) {                             \
-    return function(x, Axes(axes), options);                                      \
-  }                                                                               \
-  inline Node function(const Operand& x, const Options& options = {}) {           \
-    return function(x, Axes::all(), options);                                     \
+// GCC 12 lets `{.keepdims = true}` and `{.ddof = 1}` match any type that their values convert to.
+// So axes refuse bool, and `f(x, axes)` is a template, which loses a tie against `f(x, options)`.
+#define WEFT_REDUCTION(function, Options)                                    \
+  Node function(const Operand& x, const Axes& axes, const Options& options); \
+  template <class = void>                                                    \
+  Node function(const Operand& x, const Axes& axes) {                        \
+    return function(x, axes, Options{});                                     \
+  }                                                                          \
+  inline Node function(const Operand& x, std::initializer_list<Size> axes,   \
+                       const Options& options = {}) {                        \
+    return function(x, Axes(axes), options);                                 \
+  }                                                                          \
+  inline Node function(const Operand& x, const Options& options = {}) {      \
+    return function(x, Axes::all(), options);                                \
   }
 
 // Integers and booleans give i64.

@@ -100,18 +100,32 @@ std::vector<Dim> divide_into(const Dim& count, const std::vector<Interval>& size
   return dims;
 }
 
-// For each size that is the length of one of x's own dynamic axes, that axis, else -1. Such sizes
-// cancel, so that {dim(x, 0), -1} gives a fixed second dimension.
-std::vector<int> own_axes(const Node& x, const Sizes& shape) {
-  std::vector<int> axes;
+using OwnAxes = std::vector<std::optional<int64_t>>;
+
+// For each size that is `dim(x, axis)`, that axis.
+OwnAxes own_axes(const Node& x, const Sizes& shape) {
+  OwnAxes axes;
   for (const Size& size : shape.entries) {
     const Node* node = std::get_if<Node>(&size.value);
     if (node != nullptr && node->shape() != Shape{}) return {};
-    const std::optional<int64_t> axis = node != nullptr ? axis_measured(*node, x) : std::nullopt;
-    const int position = axis && x.shape().has_rank() ? normalize_axis(*axis, x.shape()) : -1;
-    axes.push_back(std::ranges::count(axes, position) == 0 ? position : -1);
+    axes.push_back(node != nullptr ? axis_measured(*node, x) : std::nullopt);
   }
   return axes;
+}
+
+// Beside a -1, sizes that are the tensor's own lengths cancel. So {dim(x, 0), -1} has a fixed
+// second dimension whatever the first is, even 0.
+Shape reshaped(const Shape& from, const std::vector<Interval>& sizes, const OwnAxes& own) {
+  const bool has_rest = std::ranges::count(sizes, -1, &Interval::max) > 0;
+  Shape others = from;
+  std::vector<bool> cancelled(sizes.size());
+  std::vector<bool> taken(Shape::kMaxRank);
+  for (size_t i = 0; has_rest && from.has_rank() && i < own.size(); ++i) {
+    if (!own[i] || taken[normalize_axis(*own[i], from)]) continue;
+    cancelled[i] = taken[normalize_axis(*own[i], from)] = true;
+    others = with_length(others, *own[i], 1);
+  }
+  return divide_into(others.element_count(), sizes, cancelled, to_string(from));
 }
 
 // A reshape whose rule gets x's shape and the listed axes, once both are known.
@@ -154,25 +168,10 @@ Node reshape(const Operand& x, const Sizes& shape) {
   return call("reshape", x.location, [&] {
     std::vector<Input> inputs{x};
     const IntegerList list(shape, inputs);
-    return reshape_by(inputs,
-                      [list, own = own_axes(x, shape)](const ShapeContext& context) -> Shape {
-                        const std::optional<std::vector<Interval>> sizes = list.bounds(context);
-                        if (!sizes) return Shape::unknown_rank();
-                        const Shape& from = context.shape(0);
-                        Shape others = from;
-                        std::vector<bool> apart(own.size());
-                        for (size_t i = 0; i < own.size(); ++i) {
-                          apart[i] = own[i] >= 0;
-                          if (apart[i]) others = with_length(others, own[i], 1);
-                        }
-                        // An empty tensor takes any sizes beside its 0, so without a -1 nothing may
-                        // cancel.
-                        const auto is_rest = [](const Interval& size) { return size.max == -1; };
-                        if (std::ranges::none_of(*sizes, is_rest)) {
-                          return divide_into(from.element_count(), *sizes, {}, to_string(from));
-                        }
-                        return divide_into(others.element_count(), *sizes, apart, to_string(from));
-                      });
+    return reshape_by(inputs, [list, own = own_axes(x, shape)](const ShapeContext& context) {
+      const std::optional<std::vector<Interval>> sizes = list.bounds(context);
+      return sizes ? reshaped(context.shape(0), *sizes, own) : Shape::unknown_rank();
+    });
   });
 }
 

@@ -1,0 +1,82 @@
+// Counts calls of glibc's allocator itself, on every thread, so operator new is counted too.
+#include <weft/weft.h>
+
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <cerrno>
+
+namespace {
+
+std::atomic<int64_t> allocations = 0;
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-*)
+extern "C" {
+void* __libc_malloc(size_t size);
+void* __libc_calloc(size_t count, size_t size);
+void* __libc_realloc(void* block, size_t size);
+void* __libc_memalign(size_t alignment, size_t size);
+
+void* malloc(size_t size) { return ++allocations, __libc_malloc(size); }
+void* calloc(size_t count, size_t size) { return ++allocations, __libc_calloc(count, size); }
+void* realloc(void* block, size_t size) { return ++allocations, __libc_realloc(block, size); }
+void* memalign(size_t align, size_t size) { return ++allocations, __libc_memalign(align, size); }
+void* aligned_alloc(size_t align, size_t size) { return memalign(align, size); }
+int posix_memalign(void** block, size_t align, size_t size) {
+  *block = memalign(align, size);
+  return *block != nullptr ? 0 : ENOMEM;
+}
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-*)
+
+namespace weft {
+namespace {
+
+template <class Action>
+int64_t allocations_of(const Action& action) {
+  const int64_t before = allocations;
+  action();
+  return allocations - before;
+}
+
+TEST(Allocation, TrainingStepsAllocateNothingOnceTheirPlansExist) {
+  const Node x = placeholder("x", {Dim::dynamic(1, 128), 784});
+  const Node y = placeholder("y", {Dim::dynamic(1, 128)}, DType::i64);
+  const Node hidden = relu(nn::Linear("fc1", 784, 256)(x));
+  const Node loss = cross_entropy(nn::Linear("fc2", 256, 10)(hidden), y);
+  const Tensor images = Tensor::full({128, 784}, 0.5);
+  const Tensor labels = Tensor::zeros({128}, DType::i64);
+  const Tensor few_images = Tensor::full({5, 784}, 0.5);
+  const Tensor few_labels = Tensor::zeros({5}, DType::i64);
+  for (const int threads : {1, 2}) {
+    const Function step =
+        Executor({.threads = threads}).compile({x, y}, {loss}, Adam().minimize(loss));
+    std::vector<Tensor> results;
+    const auto both_shapes = [&] {
+      step.run({images, labels}, results);
+      step.run({few_images, few_labels}, results);
+    };
+    EXPECT_GT(allocations_of(both_shapes), 0);
+    for (int round = 0; round < 10; ++round) EXPECT_EQ(allocations_of(both_shapes), 0);
+  }
+}
+
+TEST(Allocation, FedAxesAndLargeReductionsAllocateNothing) {
+  const Node x = placeholder("x", {512, 512});
+  const Node axis = placeholder("axis", {}, DType::i64);
+  const Function f =
+      Executor({.threads = 2}).compile({x, axis}, {reduce_var(x, axis), cumsum(x, 0)});
+  const Tensor data = Tensor::zeros({512, 512});
+  const std::vector axes{Tensor::full({}, 0, DType::i64), Tensor::full({}, 1, DType::i64)};
+  std::vector<Tensor> results;
+  const auto both_axes = [&] {
+    for (const Tensor& value : axes) f.run({data, value}, results);
+  };
+  both_axes();
+  EXPECT_EQ(allocations_of(both_axes), 0);
+}
+
+}  // namespace
+}  // namespace weft

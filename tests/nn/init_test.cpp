@@ -1,0 +1,32 @@
+#include <cmath>
+
+#include "support/helpers.h"
+
+namespace weft {
+namespace {
+
+TEST(Init, EachHasItsMeanAndSpread) {
+  const auto expect = [](const Initializer& initializer, double mean, double stddev) {
+    const Values values = initializer({200, 100, 2}, DType::f32, 1).to_vector<double>();
+    EXPECT_NEAR(reference::mean(values), mean, 0.02 * stddev);
+    EXPECT_NEAR(std::sqrt(reference::variance(values)), stddev, 0.02 * stddev);
+  };
+  expect(init::uniform(1, 4), 2.5, std::sqrt(0.75));
+  expect(init::normal(-1, 3), -1, 3);
+  expect(init::xavier_uniform(), 0, std::sqrt(2.0 / 600));
+  expect(init::xavier_normal(2), 0, 2 * std::sqrt(2.0 / 600));
+  expect(init::kaiming_uniform(), 0, std::sqrt(2.0 / 200));
+  expect(init::kaiming_normal(), 0, std::sqrt(2.0 / 200));
+  expect(init::ones(), 1, 0);
+}
+
+TEST(Init, AMisfitNamesTheVariablesLine) {
+  EXPECT_ERROR(evaluate(variable("b", {3}, init::xavier_uniform())),
+               "two axes, not (3), at init_test.cpp");
+  EXPECT_ERROR(evaluate(variable("n", {3}, init::normal(), {.dtype = DType::i32})),
+               "needs a float");
+  EXPECT_ERROR(init::uniform(1, 0), "not a range");
+}
+
+}  // namespace
+}  // namespace weft

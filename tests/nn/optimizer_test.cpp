@@ -1,0 +1,93 @@
+// `./dev oracle` also compares each optimizer with PyTorch's over 20 steps.
+#include <cmath>
+
+#include "support/helpers.h"
+
+namespace weft {
+namespace {
+
+// A weight that starts at 1, after steps with these gradients.
+double after(const Optimizer& optimizer, const Values& gradients) {
+  const Node w = variable("w", Tensor::full({}, 1, DType::f64));
+  const Node g = placeholder("g", {}, DType::f64);
+  Executor executor;
+  const Function step = executor.compile({g}, {}, optimizer.minimize(w * g));
+  for (const double gradient : gradients) step({Tensor::full({}, gradient, DType::f64)});
+  return executor.get(w).item<double>();
+}
+
+TEST(Optimizer, SgdWithMomentumNesterovAndDecay) {
+  EXPECT_DOUBLE_EQ(after(Sgd({.learning_rate = 0.1}), {1, 2}), 0.7);
+  EXPECT_DOUBLE_EQ(after(Sgd({.learning_rate = 0.1, .momentum = 0.5}), {1, 2}), 0.65);
+  EXPECT_DOUBLE_EQ(after(Sgd({.learning_rate = 0.1, .momentum = 0.5, .nesterov = true}), {1, 2}),
+                   0.525);
+  EXPECT_DOUBLE_EQ(after(Sgd({.learning_rate = 0.1, .weight_decay = 2}), {1}), 0.7);
+}
+
+TEST(Optimizer, AdamAddsEpsilonAfterBiasCorrection) {
+  EXPECT_NEAR(after(Adam({.learning_rate = 0.1}), {1}), 0.9, 1e-8);
+  EXPECT_NEAR(after(Adam({.learning_rate = 0.1, .eps = 1}), {1}), 0.95, 1e-14);
+  const double second = (0.09 + 0.3) / 0.19 / std::sqrt((0.000999 + 0.009) / 0.001999);
+  EXPECT_NEAR(after(Adam({.learning_rate = 0.1, .eps = 0}), {1, 3}), 0.9 - 0.1 * second, 1e-13);
+}
+
+TEST(Optimizer, TheOthersTakeTheirKnownSteps) {
+  EXPECT_NEAR(after(AdamW({.learning_rate = 0.1, .weight_decay = 0.5}), {1}), 0.85, 1e-8);
+  EXPECT_NEAR(after(AdaGrad({.learning_rate = 0.1}), {3, 4}), 0.82, 1e-10);
+  EXPECT_NEAR(after(RmsProp({.learning_rate = 0.01}), {2}), 0.9, 1e-8);
+  EXPECT_NEAR(after(Lamb({.learning_rate = 0.1}), {5, 5}), 0.81, 1e-12);
+  const AdamOptions forgetful{.learning_rate = 0.1, .beta1 = 0, .beta2 = 0, .amsgrad = true};
+  EXPECT_NEAR(after(Adam(forgetful), {4, 1}), 0.875, 1e-8);
+}
+
+TEST(Optimizer, AdamsFirstStepIsTheRateForAnyNumberOfParameters) {
+  Nodes weights;
+  Node loss = full({}, 0);
+  for (int index = 0; index < 12; ++index) loss += reduce_sum(weights.emplace_back(given({0, 0})));
+  Executor executor;
+  executor.compile({}, {}, Adam({.learning_rate = 0.1}).minimize(loss))();
+  for (const Node& w : weights)
+    EXPECT_TRUE(is_near(executor.get(w), vector_of({-0.1, -0.1}), 1e-7));
+}
+
+TEST(Optimizer, StateIsSharedByCallsAndIsF32ForHalfVariables) {
+  const Node w = variable("w", Tensor::zeros({2}, DType::bf16));
+  const Node frozen = variable("frozen", Tensor::full({2}, 1, DType::bf16), {.trainable = false});
+  const Adam adam;
+  Executor executor;
+  executor.compile({}, {}, adam.minimize(reduce_sum(w * frozen + w)))();
+  executor.compile({}, {}, adam.minimize(reduce_sum(w)))();
+  const State state = executor.state();
+  EXPECT_THAT(state, testing::ElementsAre(
+                         testing::Key("adam.exp_avg.w"), testing::Key("adam.exp_avg_sq.w"),
+                         testing::Key("adam.step.w"), testing::Key("frozen"), testing::Key("w")));
+  EXPECT_EQ(state.at("adam.step.w").item<int>(), 2);
+  EXPECT_EQ(state.at("adam.exp_avg.w").dtype(), DType::f32);
+  EXPECT_TRUE(is_near(state.at("frozen"), {{2}, {1, 1}}));
+}
+
+TEST(Optimizer, TheRateCanBeFedAndTheDecaySetPerVariable) {
+  const Node rate = placeholder("rate", {});
+  const Node w = variable("weight", vector_of({1}));
+  const Node b = variable("bias", vector_of({1}));
+  const Sgd sgd({.learning_rate = rate,
+                 .weight_decay = [](const Node& v) { return name_of(v) == "bias" ? 0 : 1; }});
+  Executor executor;
+  executor.compile({rate}, {}, sgd.minimize(reduce_sum(w + b)))({Tensor::full({}, 0.25)});
+  EXPECT_EQ(executor.get(w).item<double>(), 0.5);
+  EXPECT_EQ(executor.get(b).item<double>(), 0.75);
+}
+
+TEST(Optimizer, BadArgumentsAreErrors) {
+  const Node w = variable("w", Tensor::zeros({2}));
+  EXPECT_ERROR(Adam({.learning_rate = -1}), "learning rate cannot be -1");
+  EXPECT_ERROR(Adam({.beta1 = 1}), "beta1 is 1, outside [0, 1)");
+  EXPECT_ERROR(Sgd({.nesterov = true}), "needs a momentum");
+  EXPECT_ERROR(Sgd().minimize(placeholder("x", {})), "no trainable variable");
+  EXPECT_ERROR(Sgd().apply({w}, {}), "0 gradients were given for 1 variables");
+  EXPECT_ERROR(Sgd().apply({w}, {reduce_sum(w)}), "the gradient of 'w' has the shape ()");
+  EXPECT_ERROR(Sgd({.learning_rate = w}).apply({w}, {w}), "the learning rate has the shape (2)");
+}
+
+}  // namespace
+}  // namespace weft

@@ -1,0 +1,152 @@
+#include "ops/op_table.h"
+
+namespace weft {
+
+void PrintTo(const OpCase& row, std::ostream* out) { *out << row.name; }  // NOLINT(*-naming)
+
+namespace {
+
+OpCases all_cases() {
+  OpCases all;
+  for (const auto table : {elementwise_cases, reduction_cases, shape_cases, network_cases}) {
+    std::ranges::move(table(), std::back_inserter(all));
+  }
+  return all;
+}
+
+// A row's inputs in one float dtype.
+struct Instance {
+  Instance(const OpCase& row, DType dtype, const std::function<Shape(const Shape&)>& declare = {}) {
+    for (const OpInput& input : row.inputs) {
+      const DType type = is_float(input.dtype) ? dtype : input.dtype;
+      feeds.push_back(random_tensor(input.shape, 7 + feeds.size(), type, input.low, input.high));
+      inputs.push_back(placeholder("x", declare ? declare(input.shape) : input.shape, type));
+      if (is_float(type)) floats.push_back(inputs.back());
+    }
+  }
+
+  // The value, and the gradients of a function of it that tells its elements apart.
+  Tensors run(const Node& y, const ExecutorOptions& options = {}) const {
+    Nodes outputs{y};
+    if (is_float(y.dtype()))
+      std::ranges::copy(gradients(probe(y), floats), std::back_inserter(outputs));
+    Tensors results = Executor(options).compile(inputs, outputs)(feeds);
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      EXPECT_TRUE(outputs[index].shape().contains(results[index].shape()));
+    }
+    return results;
+  }
+
+  // Not linear, so that even a linear op's gradient has derivatives.
+  static Node probe(const Node& y) {
+    const Node flat = flatten(y);
+    return reduce_sum(sin(flat * 0.5 + cast(arange(dim(flat, 0)) % 7, y.dtype())));
+  }
+
+  Nodes inputs;
+  Nodes floats;
+  Tensors feeds;
+};
+
+void expect_near(const Tensors& actual, const Tensors& expected, double tolerance) {
+  ASSERT_EQ(actual.size(), expected.size());
+  for (size_t index = 0; index < actual.size(); ++index) {
+    EXPECT_TRUE(is_near(actual[index], expected[index], tolerance)) << "output " << index;
+  }
+}
+
+class OpTable : public testing::TestWithParam<OpCase> {};
+
+TEST_P(OpTable, MatchesTheReference) {
+  const OpCase& row = GetParam();
+  // For the half types, one rounding of the result and some room for its inputs' condition.
+  for (const auto& [dtype, tolerance] : {std::pair{DType::f64, 1e-13},
+                                         {DType::f32, 5e-6},
+                                         {DType::f16, 1e-3},
+                                         {DType::bf16, 8e-3}}) {
+    const Instance instance(row, dtype);
+    reference::Arrays arrays;
+    std::ranges::transform(instance.feeds, std::back_inserter(arrays), to_array);
+    const Node y = row.build(instance.inputs);
+    const reference::Array expected = row.expected(arrays);
+    EXPECT_EQ(y.shape(), Shape(expected.dims));
+    EXPECT_TRUE(is_near(instance.run(y)[0], expected, tolerance)) << dtype;
+  }
+}
+
+TEST_P(OpTable, DerivativesMatchFiniteDifferencesToThirdOrder) {
+  constexpr double kStep = 1e-6;
+  Instance instance(GetParam(), DType::f64);
+  const Node y = GetParam().build(instance.inputs);
+  Node scalar = Instance::probe(cast(y, DType::f64));
+  for (int order = 1; order <= 3; ++order) {
+    const Nodes grads = gradients(scalar, instance.floats);
+    Executor executor;
+    const Function value = executor.compile(instance.inputs, {scalar});
+    const Tensors analytic = executor.compile(instance.inputs, grads)(instance.feeds);
+    scalar = full({}, 0, DType::f64);
+    size_t which = 0;
+    for (Tensor& feed : instance.feeds) {
+      if (!is_float(feed.dtype())) continue;
+      reference::Array numeric{feed.shape().extents(), {}};
+      for (double& element : feed.data<double>()) {
+        const double original = element;
+        const auto at = [&](double offset) {
+          element = original + offset;
+          return value(instance.feeds)[0].item<double>();
+        };
+        numeric.values.push_back((at(kStep) - at(-kStep)) / (2 * kStep));
+        element = original;
+      }
+      EXPECT_TRUE(is_near(analytic[which], numeric, 1e-6))
+          << "order " << order << ", input " << which;
+      scalar += reduce_sum(grads[which] * constant(random_tensor(feed.shape(), order, DType::f64)));
+      ++which;
+    }
+  }
+}
+
+TEST_P(OpTable, OptionsViewsAndDynamicShapesChangeNothing) {
+  constexpr double kTolerance = 1e-13;
+  const OpCase& row = GetParam();
+  const Instance plain(row, DType::f64);
+  const Tensors expected = plain.run(row.build(plain.inputs));
+  for (const ExecutorOptions& options : all_options()) {
+    SCOPED_TRACE(describe(options));
+    expect_near(plain.run(row.build(plain.inputs), options), expected, kTolerance);
+  }
+
+  // The same values, but column-major, backwards along one axis, and at an offset.
+  Nodes views;
+  for (const Node& x : plain.inputs) {
+    if (x.shape().rank() == 0) {
+      views.push_back(x);
+      continue;
+    }
+    const Node stored = transpose(flip(x, 0));
+    const Node twice = concat({stored, stored}, 0);
+    views.push_back(flip(transpose(slice(twice, 0, dim(stored, 0), dim(twice, 0))), 0));
+  }
+  {
+    SCOPED_TRACE("views");
+    expect_near(plain.run(row.build(views)), expected, kTolerance);
+  }
+
+  const auto bounded = [](const Shape& shape) {
+    std::vector<Dim> dims;
+    for (const Dim& length : shape.dims()) dims.push_back(Dim::dynamic(0, length.value() + 3));
+    return Shape(dims);
+  };
+  const auto unknown = [](const Shape& /*shape*/) { return Shape::unknown_rank(); };
+  for (const Instance& vague :
+       {Instance(row, DType::f64, bounded), Instance(row, DType::f64, unknown)}) {
+    SCOPED_TRACE("dynamic shapes");
+    expect_near(vague.run(row.build(vague.inputs)), expected, kTolerance);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(All, OpTable, testing::ValuesIn(all_cases()),
+                         [](const auto& row) { return row.param.name; });
+
+}  // namespace
+}  // namespace weft
