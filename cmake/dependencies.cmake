@@ -47,6 +47,11 @@ if(NOT TARGET ZLIB::ZLIB)
   target_include_directories(weft_zlib SYSTEM PUBLIC "${zlib_SOURCE_DIR}")
 endif()
 
+find_package(nlohmann_json 3.11 QUIET)
+if(NOT TARGET nlohmann_json::nlohmann_json)
+  weft_fetch_headers(json github.com/nlohmann/json v3.11.3 nlohmann_json::nlohmann_json include)
+endif()
+
 if(WEFT_BUILD_SAMPLES)
   find_package(CLI11 2.1 QUIET)
   if(NOT TARGET CLI11::CLI11)

@@ -22,6 +22,9 @@ target_link_libraries(weft_vector_loops PRIVATE Eigen3::Eigen)
 target_compile_options(weft_vector_loops PRIVATE
   $<IF:$<CONFIG:Release>,-O3,-O1> -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
   -Wno-ignored-attributes $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
+# Interleaves independent chains of arithmetic, which the processor's own window is too small for.
+set_source_files_properties(runtime/cpu/reduce_loops.cpp PROPERTIES COMPILE_OPTIONS
+  "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 if(WEFT_CPU_ARCH)
   target_compile_options(weft_vector_loops PRIVATE -march=${WEFT_CPU_ARCH})
 endif()

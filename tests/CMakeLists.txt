@@ -11,6 +11,9 @@ target_precompile_headers(weft_tests PRIVATE <gmock/gmock.h> <weft/weft.h> <cmat
 # Test code only builds graphs, and compiles three times as fast unoptimised.
 target_compile_options(weft_tests PRIVATE -O0)
 
+# All that ctest runs.
+add_custom_target(weft_checks DEPENDS weft_tests)
+
 gtest_discover_tests(weft_tests TEST_FILTER -Slow* NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 gtest_discover_tests(weft_tests TEST_FILTER Slow* PROPERTIES LABELS slow RUN_SERIAL ON)
 
@@ -20,4 +23,26 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize"
   weft_own_target(weft_allocation_tests)
   target_link_libraries(weft_allocation_tests PRIVATE weft::weft GTest::gmock_main)
   gtest_discover_tests(weft_allocation_tests)
+  add_dependencies(weft_checks weft_allocation_tests)
 endif()
+
+add_test(NAME Package COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
+         -DGENERATOR=${CMAKE_GENERATOR} -DCXX=${CMAKE_CXX_COMPILER} "-DFLAGS=${CMAKE_CXX_FLAGS}"
+         -P ${CMAKE_CURRENT_SOURCE_DIR}/package_test.cmake)
+# Only so that the linter sees it.
+add_library(weft_consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp)
+weft_own_target(weft_consumer)
+target_link_libraries(weft_consumer PRIVATE weft::weft)
+
+find_package(Python3 QUIET COMPONENTS Interpreter)
+if(WEFT_BUILD_SAMPLES AND Python3_FOUND)
+  add_dependencies(weft_checks weft_samples)
+  add_test(NAME SamplesAndScripts COMMAND Python3::Interpreter
+           ${CMAKE_CURRENT_SOURCE_DIR}/scripts_test.py ${PROJECT_BINARY_DIR}/samples)
+endif()
+
+file(GLOB oracle_sources CONFIGURE_DEPENDS oracle/*.cpp)
+add_executable(weft_oracle ${oracle_sources})
+weft_own_target(weft_oracle)
+target_link_libraries(weft_oracle PRIVATE weft::weft nlohmann_json::nlohmann_json)
+target_compile_options(weft_oracle PRIVATE -O0)

@@ -24,14 +24,18 @@ struct Frame {
     });
   }
 
-  /// The element of `view` at `index`.
-  template <class T>
-  T* at(const View& view, const int64_t* index) const {
+  /// Of the element of `view` at `index`.
+  std::byte* address(const View& view, const int64_t* index, int64_t element_bytes) const {
     int64_t offset = view.offset;
     for (size_t axis = 0; axis < view.strides.size(); ++axis) {
       offset += index[axis] * view.strides[axis];
     }
-    return reinterpret_cast<T*>(buffers[view.buffer]) + offset;
+    return buffers[view.buffer] + offset * element_bytes;
+  }
+
+  template <class T>
+  T* at(const View& view, const int64_t* index) const {
+    return reinterpret_cast<T*>(address(view, index, sizeof(T)));
   }
 };
 

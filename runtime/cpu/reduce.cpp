@@ -1,102 +1,23 @@
-// After merging axes, a reduction is cut into tiles along one kept and one reduced axis. A group of
-// neighbouring outputs folds its tiles in blocks, and merges the blocks pairwise. With few groups,
-// each is also split into parts that run in parallel. All of this depends on shapes alone.
-#include <weft/runtime/cpu/reduce_loops.h>
+// A group of neighbouring outputs folds its tiles in blocks, and merges the blocks pairwise. With few
+// groups, each is also split into parts that run in parallel. All of this depends on shapes alone.
+#include <weft/runtime/cpu/reduce_strategy.h>
 #include <weft/runtime/cpu/tile_program.h>
-#include <weft/runtime/loop_nest.h>
 
 #include <bit>
-#include <numeric>
 
 namespace weft::detail::cpu {
 namespace {
 
-constexpr int64_t kTilesPerBlock = 16;
-constexpr int64_t kLongestFold = 256;  // Vectors that four accumulators take in one go.
-constexpr int64_t kWantedTasks = 32;
-constexpr int64_t kSmallestPart = 1 << 15;
-constexpr int64_t kSmallTile = 64;
-constexpr int64_t kFewColumns = 64;
+constexpr int64_t kLeastWorkPerPart = 1 << 15;
+constexpr int64_t kLeastInputsPerPart = 256;  // For each output.
 
-struct Strategy {
-  Tiling tiling;
-  bool by_rows;  // Whether a tile's rows are the outputs, and not its columns.
-  std::vector<int> kept;
-  std::vector<int> reduced;
-
-  int64_t outputs() const { return by_rows ? tiling.rows : tiling.cols; }
-  int64_t outputs_at(const Index& at) const {
-    return by_rows ? tiling.rows_at(at) : tiling.cols_at(at);
-  }
-  /// For the epilogue, a group's outputs are one row.
-  Tiling output_tiling() const {
-    const auto [lane, step] = by_rows ? std::pair(tiling.row_axis, tiling.col_axis)
-                                      : std::pair(tiling.col_axis, tiling.row_axis);
-    return {tiling.dims, step, lane, 1, outputs()};
-  }
-};
-
-// The operand that spans the most memory decides the order of the loops.
-View lead_of(const Stage& stage, const std::vector<Buffer>& buffers) {
-  View lead = View::contiguous(-1, DType::f32, stage.dims);
-  int64_t widest = 0;
-  for (const View& load : stage.loads) {
-    int64_t bytes = buffers[load.buffer].kind == Buffer::Kind::iota ? 0 : size_of(load.dtype);
-    for (int axis = 0; axis < load.rank(); ++axis) {
-      if (load.strides[axis] != 0) bytes *= load.dims[axis];
-    }
-    if (bytes > widest) lead = load;
-    widest = std::max(widest, bytes);
-  }
-  return lead;
-}
-
-int64_t env(const char* n, int64_t d) {
-  const char* v = getenv(n);
-  return v ? atoll(v) : d;
-}
-
-Strategy choose_strategy(const Reduce& core, Kernel& kernel, const Target& target,
-                         const ReduceLoops& loops) {
-  std::vector<View*> views = views_of(kernel.before);
-  std::ranges::copy(views_of(kernel.after), std::back_inserter(views));
-  LoopNest nest(views, lead_of(kernel.before, target.buffers), core.axes);
-  for (const bool reduced : {true, false}) {
-    if (nest.axes(reduced).empty()) nest.add_axis(reduced);
-  }
-  const Extents& dims = nest.dims();
-  const std::vector<int> kept = nest.axes(false);
-  const std::vector<int> reduced = nest.axes(true);
-  int lane = kept.back();
-  int step = reduced.back();
-  if (dims[lane] * dims[step] < kSmallTile) {
-    const auto extent = [&](int axis) { return dims[axis]; };
-    if (lane < step) lane = std::ranges::max(kept, {}, extent);
-    step = std::ranges::max(reduced, {}, extent);
-    if (dims[lane] * dims[step] < kSmallTile) lane = std::ranges::max(kept, {}, extent);
-  }
-
-  const bool by_rows = step > lane;
-  const Stage& before = kernel.before;
-  // An operand that is folded where it lies needs no registers, so its tiles need not fit L1.
-  const bool in_place = before.code.size() == 1 && before.loads.size() == 1 &&
-                        before.loads[0].strides[std::max(lane, step)] == 1;
-  const int64_t capacity = TileProgram::capacity(before) * (in_place ? env("CAP", 16) : 2);
-  const int64_t most_outputs = TileProgram::capacity(kernel.after) * env("OUT", 4);
-  if (by_rows) {
-    const int64_t cols =
-        even_piece(dims[step], std::min(capacity, env("LONG", 2) * kLongestFold * loops.lanes), 16);
-    int64_t rows = std::min(capacity / cols, most_outputs);
-    rows =
-        in_place ? round_up(std::max<int64_t>(rows, 1), loops.lanes) : std::max<int64_t>(rows, 1);
-    return {{dims, lane, step, std::min(rows, dims[lane]), cols}, true, kept, reduced};
-  }
-  const int64_t streams = std::min<int64_t>(env("STREAMS", 8), dims[step]);
-  const int64_t cols = even_piece(dims[lane], in_place ? most_outputs : capacity / streams, 16);
-  const int64_t longest =
-      kLongestFold * (cols < kFewColumns ? loops.lanes / std::gcd(cols, loops.lanes) : 1);
-  const int64_t rows = std::clamp(std::min(capacity, env("COLCAP", 4096)) / cols, streams, longest);
-  return {{dims, step, lane, std::min(rows, dims[step]), cols}, false, kept, reduced};
+// Where the results of rows go, if that is contiguous and takes them as they are.
+std::optional<View> plain_result(const Stage& after, const ReduceStrategy& strategy, const ReduceLoops& loops) {
+  const Store& store = after.stores[0];
+  const bool is_plain = strategy.by_rows && loops.planes == 1 && after.code.size() == 1 &&
+                        after.stores.size() == 1 && store.request == Write::replace &&
+                        store.view.strides[strategy.tiling.row_axis] == 1;
+  return is_plain ? std::optional(store.view) : std::nullopt;
 }
 
 class ReduceKernel final : public CpuKernel {
@@ -107,23 +28,28 @@ class ReduceKernel final : public CpuKernel {
         strategy_(choose_strategy(core, kernel, target, loops_)),
         groups_(strategy_.tiling, strategy_.kept),
         tiles_(strategy_.tiling, strategy_.reduced),
+        plain_result_(plain_result(kernel.after, strategy_, loops_)),
         before_(std::move(kernel.before), strategy_.tiling, target.buffers),
         after_(std::move(kernel.after), strategy_.output_tiling(), target.buffers) {
     const int64_t elements = element_count(strategy_.tiling.dims);
     work_ = elements * (before_.work() + loops_.planes * loops_.planes);
-    parts_ = std::clamp<int64_t>(
-        std::min(ceil_div(kWantedTasks, groups_.count()), work_ / groups_.count() / kSmallestPart),
-        1, ceil_div(tiles_.count(), strategy_.by_rows ? 1 : kTilesPerBlock));
     const int64_t outputs = strategy_.outputs();
-    if (!strategy_.by_rows && outputs < kFewColumns) {
-      rows_per_vector_run_ = loops_.lanes / std::gcd(outputs, loops_.lanes);
+    int64_t merges_per_tile = 1;
+    if (!strategy_.by_rows) {
+      side_by_side_ = rows_side_by_side(outputs, loops_);
+      merges_per_tile = ceil_div(strategy_.tiling.rows, kColumnStreams);
     }
-    plane_bytes_ = round_up((outputs * rows_per_vector_run_ + loops_.lanes) * element_bytes_);
+    tiles_per_block_ = ceil_div(kMergesInTurn, merges_per_tile);
+    const int64_t inputs_per_output = elements / groups_.count() / outputs;
+    parts_ = std::max<int64_t>(1, std::min({ceil_div(kWantedTasks, groups_.count()), tiles_.count(),
+                                            work_ / groups_.count() / kLeastWorkPerPart,
+                                            inputs_per_output / kLeastInputsPerPart}));
+    plane_bytes_ = round_up((outputs * side_by_side_ + loops_.lanes) * element_bytes_);
     state_bytes_ = plane_bytes_ * loops_.planes;
   }
 
   int64_t scratch_bytes() const override {
-    const auto blocks = static_cast<uint64_t>(ceil_div(tiles_.count(), kTilesPerBlock));
+    const auto blocks = static_cast<uint64_t>(ceil_div(tiles_.count(), tiles_per_block_));
     return programs_bytes() + (std::bit_width(blocks) + 2) * state_bytes_;
   }
 
@@ -141,6 +67,7 @@ class ReduceKernel final : public CpuKernel {
         const int64_t last = std::min(groups_.count(), group + end - task);
         task += last - group;
         groups_.for_each(group, last, index, [&] {
+          if (fold_into_result(frame, scratch, index)) return;
           const Partials partials = fold(frame, scratch, index, part);
           if (parts_ == 1) return finish(frame, scratch, index, partials);
           std::byte* const saved = saved_part(frame, group++, part);
@@ -176,6 +103,18 @@ class ReduceKernel final : public CpuKernel {
     into.count += from.count;
   }
 
+  // With short rows, writing the results is much of the work, and should overlap the reading.
+  bool fold_into_result(const Frame& frame, std::byte* scratch, Index& index) const {
+    const int64_t rows = strategy_.outputs_at(index);
+    if (!plain_result_ || tiles_.count() > 1 || rows % loops_.lanes != 0) return false;
+    tiles_.for_each(0, 1, index, [&] {
+      const int64_t cols = strategy_.tiling.cols;
+      loops_.fold_rows(before_.run(frame, scratch, index, rows, cols), rows, cols,
+                       {frame.address(*plain_result_, index.data(), element_bytes_), 0});
+    });
+    return true;
+  }
+
   // The stack of finished blocks works like a binary counter: equal sizes merge as they meet.
   Partials fold(const Frame& frame, std::byte* scratch, Index& index, int64_t part) const {
     const Tiling& tiling = strategy_.tiling;
@@ -194,7 +133,7 @@ class ReduceKernel final : public CpuKernel {
     int64_t done = 0;
     const int64_t begin = tiles_.count() * part / parts_;
     tiles_.for_each(begin, tiles_.count() * (part + 1) / parts_, index, [&] {
-      if (done % kTilesPerBlock == 0) counts[depth++] = 0;
+      if (done % tiles_per_block_ == 0) counts[depth++] = 0;
       const int64_t rows = tiling.rows_at(index);
       const int64_t cols = tiling.cols_at(index);
       const Tile tile = before_.run(frame, scratch, index, rows, cols);
@@ -204,22 +143,28 @@ class ReduceKernel final : public CpuKernel {
         fold_columns(tile, rows, cols, level(depth - 1), spare);
       }
       counts[depth - 1] += strategy_.by_rows ? cols : rows;
-      if (++done % kTilesPerBlock != 0) return;
-      for (int64_t blocks = done / kTilesPerBlock; blocks % 2 == 0; blocks /= 2) merge_top();
+      if (++done % tiles_per_block_ != 0) return;
+      for (int64_t blocks = done / tiles_per_block_; blocks % 2 == 0; blocks /= 2) merge_top();
     });
     while (depth > 1) merge_top();
     return level(0);
   }
 
-  // A few contiguous columns do not fill whole vectors, but several rows side by side do.
   void fold_columns(Tile tile, int64_t rows, int64_t cols, Partials into, std::byte* spare) const {
-    const int64_t run = rows_per_vector_run_;
-    if (run > 1 && tile.row_stride == cols && rows >= 2 * run) {
+    int64_t run = side_by_side_;
+    while (run > 1 && rows < kColumnStreams * run) run /= 2;
+    if (run > 1 && tile.row_stride == cols) {
       const int64_t wide_rows = rows / run;
       loops_.fold_columns({tile.data, run * cols, 1}, wide_rows, run * cols, {spare, plane_bytes_});
-      for (int64_t row = 0; row < run; ++row) {
-        merge(into, {spare + row * cols * element_bytes_, plane_bytes_, wide_rows}, cols);
+      Partials wide{spare, plane_bytes_, wide_rows};
+      const auto from_row = [&](int64_t row) {
+        return Partials{spare + row * cols * element_bytes_, plane_bytes_, wide.count};
+      };
+      int64_t left = run;
+      for (; left % 2 == 0; left /= 2) {
+        merge(wide, from_row(left / 2), left / 2 * cols);
       }
+      for (int64_t row = 0; row < left; ++row) merge(into, from_row(row), cols);
       tile.data += wide_rows * run * cols * element_bytes_;
       rows -= wide_rows * run;
     }
@@ -249,14 +194,16 @@ class ReduceKernel final : public CpuKernel {
 
   int64_t element_bytes_;
   ReduceLoops loops_;
-  Strategy strategy_;
+  ReduceStrategy strategy_;
   Grid groups_;
   Grid tiles_;
+  std::optional<View> plain_result_;
   TileProgram before_;
   TileProgram after_;
   int64_t work_;
   int64_t parts_;
-  int64_t rows_per_vector_run_ = 1;
+  int64_t tiles_per_block_;
+  int64_t side_by_side_ = 1;
   int64_t plane_bytes_;
   int64_t state_bytes_;
 };

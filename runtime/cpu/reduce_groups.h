@@ -38,6 +38,26 @@ auto fold_terms(int64_t count, const Term& term) {
   return a;
 }
 
+// Folds four rows of `count` elements side by side, because one core reaches the memory's speed
+// only on several streams at once. Each is summed in blocks.
+template <class Operation, class V, class Term>
+void fold_streams(V* totals, int64_t count, Term first, Term second, Term third, Term fourth) {
+  constexpr int64_t kBlock = 64 * kLanes<Lane<V>>;
+  const V identity = splat(Operation::kIdentity);
+  for (int i = 0; i < 4; ++i) totals[i] = identity;
+  for (int64_t col = 0; col < count;) {
+    V block[4] = {identity, identity, identity, identity};
+    for (const int64_t end = col + kBlock < count ? col + kBlock : count; col < end;
+         col += kLanes<Lane<V>>) {
+      block[0] = Operation::combine(block[0], first(col));
+      block[1] = Operation::combine(block[1], second(col));
+      block[2] = Operation::combine(block[2], third(col));
+      block[3] = Operation::combine(block[3], fourth(col));
+    }
+    for (int i = 0; i < 4; ++i) totals[i] = Operation::combine(totals[i], block[i]);
+  }
+}
+
 /// Neighbouring outputs have neighbouring inputs: input `i` of all lanes is one vector.
 template <class T, class Input>
 struct ColumnGroup {
@@ -61,38 +81,54 @@ ColumnGroup<T, Input> column_group(int64_t count, Input input) {
 /// Each output's inputs are one contiguous row, at least a vector long.
 template <class T>
 struct RowGroup {
+  static constexpr int kWidth = kLanes<T>;
+
   const T* data;
   int64_t stride;
   int64_t rows;
   int64_t count;
 
-  Vec<T> first() const {
-    Vec<T> firsts{};
-    for (int64_t row = 0; row < rows; ++row) firsts[row] = data[row * stride];
-    return firsts;
-  }
+  Vec<T> first() const { return gather(data, stride, rows); }
 
   template <class Operation, class Transform, class... Parameters>
   Vec<T> fold(Operation /*operation*/, Transform transform, Parameters... parameters) const {
-    constexpr int kWidth = kLanes<T>;
     const Vec<T> identity = splat(Operation::kIdentity);
-    Vec<T> lane_numbers;
-    for (int lane = 0; lane < kWidth; ++lane) lane_numbers[lane] = static_cast<T>(lane);
-    // The last vector ends with the row, and its lanes that overlap the one before do not count.
-    const auto is_new = lane_numbers >= static_cast<T>(kWidth - count % kWidth);
-
+    const auto term_of = [&](int64_t row, int64_t start) {
+      return [transform, from = data + row * stride + start, ahead = count,
+              ... own = splat<T>(parameters[row])](int64_t col) {
+        // A second pass reads from the cache, so meanwhile the memory can fetch what comes next.
+        if (sizeof...(own) > 0) __builtin_prefetch(from + ahead + col, 0, 2);
+        return transform(load(from + col), own...);
+      };
+    };
+    const int64_t whole = count - count % kWidth;
     Vec<T> totals[kWidth];
-    for (int64_t row = 0; row < rows; ++row) {
-      const T* from = data + row * stride;
-      totals[row] = [&](const auto... own) {
-        const Vec<T> total = fold_terms<Operation>(
-            count / kWidth, [&](int64_t i) { return transform(load(from + i * kWidth), own...); });
-        if (count % kWidth == 0) return total;
-        const Vec<T> last = transform(load(from + count - kWidth), own...);
-        return Operation::combine(total, is_new ? last : identity);
-      }(splat<T>(parameters[row])...);
+    int64_t row = 0;
+    for (; row + 4 <= rows; row += 4) {
+      fold_streams<Operation>(totals + row, whole, term_of(row, 0), term_of(row + 1, 0),
+                              term_of(row + 2, 0), term_of(row + 3, 0));
     }
-    for (int64_t row = rows; row < kWidth; ++row) totals[row] = identity;
+    for (; row < rows; ++row) {
+      const int64_t quarter = count / (4 * kWidth) * kWidth;
+      Vec<T> parts[4];
+      fold_streams<Operation>(parts, quarter, term_of(row, 0), term_of(row, quarter),
+                              term_of(row, 2 * quarter), term_of(row, 3 * quarter));
+      totals[row] = fold_terms<Operation>(4, [&](int64_t i) { return parts[i]; });
+      for (int64_t col = 4 * quarter; col < whole; col += kWidth) {
+        totals[row] = Operation::combine(totals[row], term_of(row, 0)(col));
+      }
+    }
+    if (whole < count) {
+      // The last vector ends with the row, and its lanes that overlap the one before do not count.
+      Vec<T> lane_numbers{};
+      for (int lane = 0; lane < kWidth; ++lane) lane_numbers[lane] = static_cast<T>(lane);
+      const auto is_new = lane_numbers >= static_cast<T>(kWidth - count % kWidth);
+      for (row = 0; row < rows; ++row) {
+        const Vec<T> last = term_of(row, 0)(count - kWidth);
+        totals[row] = Operation::combine(totals[row], is_new ? last : identity);
+      }
+    }
+    for (row = rows; row < kWidth; ++row) totals[row] = identity;
     // Each round halves both the number of vectors and the lanes that each row has in them.
     for (int vectors = kWidth / 2; vectors > 0; vectors /= 2) {
       for (int i = 0; i < vectors; ++i) {

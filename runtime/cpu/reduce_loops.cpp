@@ -54,59 +54,100 @@ class Loops {
   // stride.
   [[gnu::noinline]] static State fold_strided(const T* from, int64_t count, int64_t step,
                                               int64_t lanes, int64_t stride) {
-    return Reducer::fold(column_group<T>(count, [=](int64_t i) {
-      Vec<T> input{};
-      for (int64_t lane = 0; lane < kWidth; ++lane) {
-        input[lane] = from[i * step + (lane < lanes ? lane * stride : 0)];
-      }
-      return input;
-    }));
+    const auto input = [=](int64_t i) { return gather(from + i * step, stride, lanes); };
+    return Reducer::fold(column_group<T>(count, input));
   }
 
-  // Returns the number of rows done.
+  // Calls `visit(row)` for each whole vector of rows, from four bands in turn, and returns the rows
+  // done.
+  template <class Visit>
+  static int64_t in_bands(int64_t rows, const Visit& visit) {
+    const int64_t band = rows / (4 * kWidth) * kWidth;
+    for (int64_t row = 0; row < band; row += kWidth) {
+#pragma GCC unroll 1
+      for (int64_t which = 0; which < 4; ++which) visit(which * band + row);
+    }
+    return 4 * band;
+  }
+
   template <int Count>
   static int64_t fold_packed_rows(const T* data, int64_t rows, const Partials partials) {
-    int64_t row = 0;
-    for (; row + kWidth <= rows; row += kWidth) {
+    return in_bands(rows, [&](int64_t row) {
       Vec<T> columns[Count];
       for (int i = 0; i < Count; ++i) columns[i] = load(data + row * Count + i * kWidth);
       split_columns<Count>(columns);
       const auto group = column_group<T>(Count, [&](int64_t i) { return columns[i]; });
       absorb(partials, row, Reducer::fold(group), Count);
+    });
+  }
+
+  [[gnu::noinline, gnu::flatten]] static State fold_group(const RowGroup<T>& group) {
+    if (group.count >= kWidth) return Reducer::fold(group);
+    return fold_strided(group.data, group.count, 1, group.rows, group.stride);
+  }
+
+  // Each lane works through a band of rows of its own, which makes a long stream of short rows.
+  static int64_t fold_banded_rows(const Tile& tile, int64_t rows, int64_t cols,
+                                  const Partials& partials) {
+    const int64_t band = rows / kWidth;
+    for (int64_t row = 0; row < band; ++row) {
+      State state = fold_group({tile.row<T>(row), band * tile.row_stride, kWidth, cols});
+      if (partials.count > 0) {
+        State earlier;
+        for (int i = 0; i < kPlanes; ++i) earlier[i] = gather(plane(partials, i) + row, band, kWidth);
+        state = Reducer::merge(earlier, state, static_cast<double>(partials.count),
+                               static_cast<double>(cols));
+      }
+      for (int i = 0; i < kPlanes; ++i) {
+        for (int lane = 0; lane < kWidth; ++lane) plane(partials, i)[lane * band + row] = state[i][lane];
+      }
     }
-    return row;
+    return band * kWidth;
   }
 
   [[gnu::flatten]] static void fold_rows(const Tile& tile, int64_t rows, int64_t cols,
                                          const Partials& partials) {
-    int64_t row = 0;
-    if (tile.row_stride == cols) {
-      if (cols == 2) row = fold_packed_rows<2>(tile.row<T>(0), rows, partials);
-      if (cols == 4) row = fold_packed_rows<4>(tile.row<T>(0), rows, partials);
-      if (cols == 8 && kWidth > 8) row = fold_packed_rows<8>(tile.row<T>(0), rows, partials);
-    }
-    for (; row < rows; row += kWidth) {
-      const T* from = tile.row<T>(row);
+    const auto fold_neighbours = [&](int64_t row) {
       const int64_t lanes = rows - row < kWidth ? rows - row : kWidth;
-      absorb(partials, row,
-             cols < kWidth ? fold_strided(from, cols, 1, lanes, tile.row_stride)
-                           : Reducer::fold(RowGroup<T>{from, tile.row_stride, lanes, cols}),
-             cols);
+      absorb(partials, row, fold_group({tile.row<T>(row), tile.row_stride, lanes, cols}), cols);
+    };
+    const bool packed = tile.row_stride == cols;
+    int64_t row = 0;
+    if (packed && cols == 2) {
+      row = fold_packed_rows<2>(tile.row<T>(0), rows, partials);
+    } else if (packed && cols == 4) {
+      row = fold_packed_rows<4>(tile.row<T>(0), rows, partials);
+    } else if (kWidth > 8 && packed && cols == 8) {
+      row = fold_packed_rows<8>(tile.row<T>(0), rows, partials);
+    } else if (cols < 4 * kWidth) {
+      row = in_bands(rows, fold_neighbours);
+    } else {
+      row = fold_banded_rows(tile, rows, cols, partials);
     }
+    for (; row < rows; row += kWidth) fold_neighbours(row);
   }
 
-  [[gnu::flatten]] static void fold_columns(const Tile& tile, int64_t rows, int64_t cols,
-                                            const Partials& target) {
-    const Partials partials = target;
-    const T* data = tile.row<T>(0);
-    const int64_t stride = tile.row_stride;
+  static void fold_across(const T* data, int64_t stride, int64_t rows, int64_t cols,
+                          const Partials partials) {
     int64_t col = 0;
     for (; col + kWidth <= cols; col += kWidth) {
       const auto input = [=](int64_t row) { return load(data + row * stride + col); };
       absorb(partials, col, Reducer::fold(column_group<T>(rows, input)), rows);
     }
-    if (col < cols)
-      absorb(partials, col, fold_strided(data + col, rows, stride, cols - col, 1), rows);
+    if (col == cols) return;
+    absorb(partials, col, fold_strided(data + col, rows, stride, cols - col, 1), rows);
+  }
+
+  // One row from each band at a time, so that every band is read from start to end.
+  [[gnu::flatten]] static void fold_columns(const Tile& tile, int64_t rows, int64_t cols,
+                                            const Partials& target) {
+    Partials partials = target;
+    const int64_t band = rows / kColumnStreams;
+    for (int64_t row = 0; row < band; ++row, partials.count += kColumnStreams) {
+      fold_across(tile.row<T>(row), band * tile.row_stride, kColumnStreams, cols, partials);
+    }
+    const int64_t done = band * kColumnStreams;
+    if (done < rows) fold_across(tile.row<T>(done), tile.row_stride, rows - done, cols, partials);
   }
 
   static void merge(const Partials& into, const Partials& from, int64_t outputs) {

@@ -12,6 +12,9 @@ struct Partials {
   int64_t count = 0;  ///< The inputs that each has seen. At 0 they hold nothing yet.
 };
 
+/// The rows that `fold_columns` reads side by side, and adds to the partials as one.
+constexpr int64_t kColumnStreams = 8;
+
 struct ReduceLoops {
   /// Adds a tile with column stride 1 to `partials`, but leaves their count to the caller.
   using Fold = void (*)(const Tile& tile, int64_t rows, int64_t cols, const Partials& partials);

@@ -51,6 +51,15 @@ inline void store(T* to, Vec<T> vector) {
   std::memcpy(to, &vector, sizeof vector);
 }
 
+/// `count` elements that lie `stride` apart. The other lanes repeat the first.
+template <class T>
+inline Vec<T> gather(const T* from, int64_t stride, int64_t count) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    return Vec<T>{from[I < count ? I * stride : 0]...};
+  }
+  (std::make_integer_sequence<int, kLanes<T>>());
+}
+
 // Subtracting zero, unlike adding it, changes no value, so the compiler drops it.
 template <class T>
 inline Vec<T> splat(T value) {
@@ -65,6 +74,16 @@ inline V multiply_add(V a, V b, V c) {
   } else {
     return a * b + c;
   }
+}
+
+/// `x`, raised to `low` where it is below. NaN stays NaN.
+template <class V>
+inline V at_least(V x, V low) {
+#if defined(__SSE2__)
+  // Compilers miss the single instruction when `low` is a constant.
+  if constexpr (kHasPacket<Lane<V>>) return Eigen::internal::pmax<Packet<Lane<V>>>(x, low);
+#endif
+  return x < low ? low : x;
 }
 
 /// Lane `i` of the result is lane `Pick(i)` of `a` followed by `b`.

@@ -46,17 +46,17 @@ template <class V>
 inline V exp_of_nonpositive(V x) {
   if constexpr (kIsSingle<V>) {
     // Below this the exponent field is 0, and the result with it.
-    x = x < -88.0F ? splat(-88.0F) : x;
+    x = at_least(x, splat(-88.0F));
     // Adding 1.5 * 2^23 leaves round(x / ln 2) in the low bits, here with the exponent's bias.
     constexpr float kRounder = 0x1.8p23F + 127;
     const V biased = multiply_add(x, splat(1.44269504F), splat(kRounder));
     const V r = multiply_add(biased - kRounder, splat(-0.693147181F), x);
     // The degree 5 polynomial with the least relative error on [-ln 2 / 2, ln 2 / 2] and p(0) = 1.
-    V p = multiply_add(r, splat(0.00829031475F), splat(0.0418979296F));
-    p = multiply_add(p, r, splat(0.166676362F));
-    p = multiply_add(p, r, splat(0.499991495F));
-    p = multiply_add(p, r, splat(0.999999707F));
-    p = multiply_add(p, r, splat(1.0F));
+    const V squared = r * r;
+    const V low = multiply_add(r, splat(0.999999707F), splat(1.0F));
+    const V middle = multiply_add(r, splat(0.166676362F), splat(0.499991495F));
+    const V high = multiply_add(r, splat(0.00829031475F), splat(0.0418979296F));
+    const V p = multiply_add(multiply_add(high, squared, middle), squared, low);
     return p * reinterpret_cast<V>(reinterpret_cast<Vec<uint32_t>>(biased) << 23);
   } else {
     return exp(x);

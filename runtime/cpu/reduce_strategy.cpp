@@ -1,0 +1,85 @@
+#include <weft/runtime/cpu/reduce_strategy.h>
+#include <weft/runtime/cpu/tile_program.h>
+#include <weft/runtime/loop_nest.h>
+
+#include <numeric>
+
+namespace weft::detail::cpu {
+namespace {
+
+constexpr int64_t kSmallTile = 64;
+constexpr int64_t kLeastStreamedBytes = 64 << 10;
+constexpr int64_t kMostStreamedBytes = 1 << 20;
+constexpr int64_t kRereadBytes = 128 << 10;
+
+// The operand that spans the most memory decides the order of the loops.
+View lead_of(const Stage& stage, const std::vector<Buffer>& buffers) {
+  View lead = View::contiguous(-1, DType::f32, stage.dims);
+  int64_t widest = 0;
+  for (const View& load : stage.loads) {
+    int64_t bytes = buffers[load.buffer].kind == Buffer::Kind::iota ? 0 : size_of(load.dtype);
+    for (int axis = 0; axis < load.rank(); ++axis) {
+      if (load.strides[axis] != 0) bytes *= load.dims[axis];
+    }
+    if (bytes > widest) lead = load;
+    widest = std::max(widest, bytes);
+  }
+  return lead;
+}
+
+}  // namespace
+
+int64_t rows_side_by_side(int64_t cols, const ReduceLoops& loops) {
+  constexpr int64_t kWide = 256;
+  return cols > kWide / 2 ? 1 : round_up(kWide / cols, loops.lanes / std::gcd(cols, loops.lanes));
+}
+
+ReduceStrategy choose_strategy(const Reduce& core, Kernel& kernel, const Target& target,
+                         const ReduceLoops& loops) {
+  std::vector<View*> views = views_of(kernel.before);
+  std::ranges::copy(views_of(kernel.after), std::back_inserter(views));
+  LoopNest nest(views, lead_of(kernel.before, target.buffers), core.axes);
+  for (const bool reduced : {true, false}) {
+    if (nest.axes(reduced).empty()) nest.add_axis(reduced);
+  }
+  const Extents& dims = nest.dims();
+  const std::vector<int> kept = nest.axes(false);
+  const std::vector<int> reduced = nest.axes(true);
+  int lane = kept.back();
+  int step = reduced.back();
+  if (dims[lane] * dims[step] < kSmallTile) {
+    const auto extent = [&](int axis) { return dims[axis]; };
+    if (lane < step) lane = std::ranges::max(kept, {}, extent);
+    step = std::ranges::max(reduced, {}, extent);
+    if (dims[lane] * dims[step] < kSmallTile) lane = std::ranges::max(kept, {}, extent);
+  }
+
+  const bool by_rows = step > lane;
+  const Stage& before = kernel.before;
+  // An operand that is folded where it lies needs no registers, so its tiles need not fit L1.
+  const bool in_place = before.code.size() == 1 && before.loads.size() == 1 &&
+                        before.loads[0].strides[std::max(lane, step)] == 1;
+  const int64_t bytes = size_of(before.code[before.result].dtype);
+  const int64_t capacity = in_place
+                               ? std::clamp(element_count(dims) * bytes / kWantedTasks,
+                                            kLeastStreamedBytes, kMostStreamedBytes) /
+                                     bytes
+                               : TileProgram::capacity(before) * 2;
+  const int64_t most_outputs = TileProgram::capacity(kernel.after) * (by_rows ? 16 : 4);
+  if (by_rows) {
+    // A reducer may read a vector's worth of rows twice, so that much has to fit L2.
+    const int64_t longest = kRereadBytes / bytes / std::min(dims[lane], loops.lanes);
+    const int64_t cols = even_piece(dims[step], std::min(capacity, longest), 16);
+    const int64_t rows =
+        round_up(std::min(capacity / cols, most_outputs), in_place ? loops.lanes : 1);
+    return {
+        {dims, lane, step, std::clamp<int64_t>(rows, 1, dims[lane]), cols}, true, kept, reduced};
+  }
+  const int64_t streams = std::min(kColumnStreams, dims[step]);
+  const int64_t cols = even_piece(dims[lane], in_place ? most_outputs : capacity / streams, 16);
+  const int64_t longest = kMergesInTurn * kColumnStreams * rows_side_by_side(cols, loops);
+  const int64_t rows = std::min(round_up(std::max<int64_t>(capacity / cols, 1), streams), longest);
+  return {{dims, step, lane, std::min(rows, dims[step]), cols}, false, kept, reduced};
+}
+
+}  // namespace weft::detail::cpu

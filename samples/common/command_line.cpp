@@ -1,0 +1,65 @@
+#include "common/command_line.h"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <cmath>
+#include <cstdio>
+
+namespace samples {
+namespace {
+
+CLI::Validator at_least(double least) {
+  const auto check = [least](const std::string& text) {
+    const double value = std::strtod(text.c_str(), nullptr);
+    const bool valid = std::isfinite(value) && value >= least;
+    return valid ? "" : fmt::format("{} is not a number of at least {}", text, least);
+  };
+  return {check, ""};
+}
+
+}  // namespace
+
+CommandLine::CommandLine(const std::string& description)
+    : app_(std::make_unique<CLI::App>(description)) {
+  app_->option_defaults()->always_capture_default();
+  add("--seed", seed_, "Seed for the weights and the order of the data", 0);
+  app_->add_option("--threads", threads_, "Threads; 0 is one for each processor");
+  app_->add_option("--device", device_, "Where to run")->check(CLI::IsMember({"cpu"}));
+}
+
+CommandLine::~CommandLine() = default;
+
+void CommandLine::add(const std::string& flag, std::string& value, const std::string& help) {
+  app_->add_option(flag, value, help);
+}
+
+void CommandLine::add(const std::string& flag, bool& value, const std::string& help) {
+  app_->add_flag(flag, value, help);
+}
+
+void CommandLine::add(const std::string& flag, int64_t& value, const std::string& help, int64_t least) {
+  app_->add_option(flag, value, help)->check(at_least(static_cast<double>(least)));
+}
+
+void CommandLine::add(const std::string& flag, double& value, const std::string& help) {
+  app_->add_option(flag, value, help)->check(at_least(0));
+}
+
+int CommandLine::run(int argc, char** argv,
+                     const std::function<void(const weft::ExecutorOptions&)>& sample) {
+  // So that a pipe sees each line when it is printed.
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+  try {
+    app_->parse(argc, argv);
+    sample({.threads = threads_, .seed = static_cast<uint64_t>(seed_)});
+    return 0;
+  } catch (const CLI::ParseError& error) {
+    return app_->exit(error);
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "error: {}\n", error.what());
+    return 1;
+  }
+}
+
+}  // namespace samples
