@@ -134,12 +134,12 @@ Node maximum(const NodeOrNumber& a, const NodeOrNumber& b) {
 }
 
 Node clip(const Operand& x, const NodeOrNumber& low, const NodeOrNumber& high) {
+  if (std::holds_alternative<Node>(low.value) || std::holds_alternative<Node>(high.value)) {
+    return call("clip", x.location, [&] { return minimum(maximum(x, low), high); });
+  }
   const auto value = [](const Exprs& a) { return minimum(maximum(a[0], a[1]), a[2]); };
   const auto gradient = [](const GradientContext& c) {
-    const Node above = maximum(c.input(0), c.input(1)) > c.input(2);
-    const Node below = c.input(0) < c.input(1) && !above;
-    return Nodes{where(above || below, 0, c.grad()), where(below, c.grad(), 0),
-                 where(above, c.grad(), 0)};
+    return Nodes{where(c.input(0) > c.input(1) && c.input(0) < c.input(2), c.grad(), 0)};
   };
   return elementwise({"clip", DTypes::numbers, value, gradient}, {{x, x.location}, low, high});
 }

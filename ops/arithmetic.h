@@ -35,7 +35,7 @@ Node square(const Operand& x);
 /// NaN if either is. Equal operands share the gradient.
 Node minimum(const NodeOrNumber& a, const NodeOrNumber& b);
 Node maximum(const NodeOrNumber& a, const NodeOrNumber& b);
-/// At a bound the gradient goes to `x`.
+/// As in PyTorch, the gradient at a bound is 0 if both bounds are numbers, and else shared.
 Node clip(const Operand& x, const NodeOrNumber& low, const NodeOrNumber& high);
 
 }  // namespace weft

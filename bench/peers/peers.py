@@ -3,6 +3,7 @@
 
 usage: peers.py {torch,torch-compile,jax} [WORKLOAD ...]
 """
+
 import json
 import math
 import os
@@ -58,8 +59,12 @@ def problem(name: str) -> tuple[list[Array], list[Array]]:
     if name == "mlp":
         return dense(784, 256, 128, 10), [normal(128, 784), RNG.integers(0, 10, 128)]
     if name == "cnn":
-        convs = [weight(9, 32, 1, 3, 3), np.zeros(32, np.float32),
-                 weight(288, 64, 32, 3, 3), np.zeros(64, np.float32)]
+        convs = [
+            weight(9, 32, 1, 3, 3),
+            np.zeros(32, np.float32),
+            weight(288, 64, 32, 3, 3),
+            np.zeros(64, np.float32),
+        ]
         return convs + dense(3136, 128, 10), [normal(64, 1, 28, 28), RNG.integers(0, 10, 64)]
     if name == "pinn":
         return dense(2, 64, 64, 64, 1), [normal(1024, 1), normal(1024, 1)]
@@ -74,18 +79,36 @@ def problem(name: str) -> tuple[list[Array], list[Array]]:
 class Torch:
     def __init__(self, compiled: bool) -> None:
         import torch
+
         self.t, self.F, self.compiled = torch, torch.nn.functional, compiled
         self.tanh, self.relu = torch.tanh, torch.relu
 
-    def linear(self, x: Array, w: Array, b: Array) -> Array: return self.F.linear(x, w.T, b)
-    def gelu(self, x: Array) -> Array: return self.F.gelu(x, approximate="tanh")
-    def norm(self, x: Array, g: Array, b: Array) -> Array: return self.F.layer_norm(x, g.shape, g, b)
-    def join(self, a: Array, b: Array) -> Array: return self.t.cat([a, b], 1)
-    def embed(self, table: Array, ids: Array) -> Array: return self.F.embedding(ids, table)
-    def images(self, x: Array) -> Array: return x.contiguous(memory_format=self.t.channels_last)
-    def conv_pool(self, x: Array, w: Array, b: Array) -> Array: return self.F.max_pool2d(self.F.conv2d(x, w, b, padding=1).relu(), 2)
-    def xent(self, z: Array, y: Array) -> Array: return self.F.cross_entropy(z.reshape(-1, z.shape[-1]), y.reshape(-1))
-    def grad(self, f: Function, argnum: int) -> Any: return self.t.func.grad(lambda *a: f(*a).sum(), argnum)
+    def linear(self, x: Array, w: Array, b: Array) -> Array:
+        return self.F.linear(x, w.T, b)
+
+    def gelu(self, x: Array) -> Array:
+        return self.F.gelu(x, approximate="tanh")
+
+    def norm(self, x: Array, g: Array, b: Array) -> Array:
+        return self.F.layer_norm(x, g.shape, g, b)
+
+    def join(self, a: Array, b: Array) -> Array:
+        return self.t.cat([a, b], 1)
+
+    def embed(self, table: Array, ids: Array) -> Array:
+        return self.F.embedding(ids, table)
+
+    def images(self, x: Array) -> Array:
+        return x.contiguous(memory_format=self.t.channels_last)
+
+    def conv_pool(self, x: Array, w: Array, b: Array) -> Array:
+        return self.F.max_pool2d(self.F.conv2d(x, w, b, padding=1).relu(), 2)
+
+    def xent(self, z: Array, y: Array) -> Array:
+        return self.F.cross_entropy(z.reshape(-1, z.shape[-1]), y.reshape(-1))
+
+    def grad(self, f: Function, argnum: int) -> Any:
+        return self.t.func.grad(lambda *a: f(*a).sum(), argnum)
 
     def attend(self, q: Array, k: Array, v: Array) -> Array:
         q, k, v = (a.transpose(1, 2) for a in (q, k, v))
@@ -97,7 +120,7 @@ class Torch:
         x, t = x.detach().requires_grad_(), t.detach().requires_grad_()
         value = u(x, t)
         u_x, u_t = self.t.autograd.grad(value.sum(), (x, t), create_graph=True)
-        u_xx, = self.t.autograd.grad(u_x.sum(), x, create_graph=True)
+        (u_xx,) = self.t.autograd.grad(u_x.sum(), x, create_graph=True)
         return u_t + value * u_x - 0.01 * u_xx
 
     def training_step(self, name: str) -> Run:
@@ -111,13 +134,17 @@ class Torch:
             adam.zero_grad()
             objective().backward()
             adam.step()
+
         return step
 
     def reduction(self, op: str, data: Array, axes: Sequence[int]) -> Run:
         x, t = self.t.tensor(data), self.t
-        functions: dict[str, Function] = {"sum": lambda a: t.sum(a, axes), "max": lambda a: t.amax(a, axes),
-             "var": lambda a: t.var(a, axes, correction=0),
-             "logsumexp": lambda a: t.logsumexp(a, axes)}
+        functions: dict[str, Function] = {
+            "sum": lambda a: t.sum(a, axes),
+            "max": lambda a: t.amax(a, axes),
+            "var": lambda a: t.var(a, axes, correction=0),
+            "logsumexp": lambda a: t.logsumexp(a, axes),
+        }
         f = self.prepare(functions[op])
         return lambda: f(x)
 
@@ -132,21 +159,39 @@ class Torch:
 class Jax:
     def __init__(self) -> None:
         import jax
+
         self.jax, self.np = jax, jax.numpy
         self.tanh, self.relu, self.gelu = jax.numpy.tanh, jax.nn.relu, jax.nn.gelu
 
-    def linear(self, x: Array, w: Array, b: Array) -> Array: return x @ w + b
-    def norm(self, x: Array, g: Array, b: Array) -> Array: return self.jax.nn.standardize(x, -1) * g + b
-    def join(self, a: Array, b: Array) -> Array: return self.np.concatenate([a, b], 1)
-    def embed(self, table: Array, ids: Array) -> Array: return table[ids]
-    def images(self, x: Array) -> Array: return x.transpose(0, 2, 3, 1)
-    def grad(self, f: Function, argnum: int) -> Any: return self.jax.grad(lambda *a: f(*a).sum(), argnum)
-    def attend(self, q: Array, k: Array, v: Array) -> Array: return self.jax.nn.dot_product_attention(q, k, v, is_causal=True)
-    def residual(self, u: Function, x: Array, t: Array) -> Array: return burgers(self, u, x, t)
+    def linear(self, x: Array, w: Array, b: Array) -> Array:
+        return x @ w + b
+
+    def norm(self, x: Array, g: Array, b: Array) -> Array:
+        return self.jax.nn.standardize(x, -1) * g + b
+
+    def join(self, a: Array, b: Array) -> Array:
+        return self.np.concatenate([a, b], 1)
+
+    def embed(self, table: Array, ids: Array) -> Array:
+        return table[ids]
+
+    def images(self, x: Array) -> Array:
+        return x.transpose(0, 2, 3, 1)
+
+    def grad(self, f: Function, argnum: int) -> Any:
+        return self.jax.grad(lambda *a: f(*a).sum(), argnum)
+
+    def attend(self, q: Array, k: Array, v: Array) -> Array:
+        return self.jax.nn.dot_product_attention(q, k, v, is_causal=True)
+
+    def residual(self, u: Function, x: Array, t: Array) -> Array:
+        return burgers(self, u, x, t)
 
     def conv_pool(self, x: Array, w: Array, b: Array) -> Array:
         layout = ("NHWC", "OIHW", "NHWC")
-        y = self.relu(self.jax.lax.conv_general_dilated(x, w, (1, 1), "SAME", dimension_numbers=layout) + b)
+        y = self.relu(
+            self.jax.lax.conv_general_dilated(x, w, (1, 1), "SAME", dimension_numbers=layout) + b
+        )
         n, h, width, c = y.shape
         return y.reshape(n, h // 2, 2, width // 2, 2, c).max((2, 4))
 
@@ -167,13 +212,18 @@ class Jax:
             ms = [0.9 * m + 0.1 * g for m, g in zip(ms, gs, strict=True)]
             vs = [0.999 * v + 0.001 * g * g for v, g in zip(vs, gs, strict=True)]
             c1, c2 = 1 - 0.9 ** (t + 1), 1 - 0.999 ** (t + 1)
-            ps = [p - 1e-3 * (m / c1) / (self.np.sqrt(v / c2) + 1e-8) for p, m, v in zip(ps, ms, vs, strict=True)]
+            ps = [
+                p - 1e-3 * (m / c1) / (self.np.sqrt(v / c2) + 1e-8)
+                for p, m, v in zip(ps, ms, vs, strict=True)
+            ]
             return ps, ms, vs, t + 1
+
         compiled = self.jax.jit(update, donate_argnums=0)
 
         def step() -> None:
             state[0] = compiled(state[0], batch)
             state[0][3].block_until_ready()
+
         return step
 
     def reduction(self, op: str, data: Array, axes: Sequence[int]) -> Run:
@@ -202,13 +252,17 @@ def loss(lib: Torch | Jax, name: str, p: Sequence[Array], x: Array, y: Array) ->
         h = lib.conv_pool(lib.conv_pool(lib.images(x), *p[:2]), *p[2:4])
         return lib.xent(stack(lib, p[4:], h.reshape(h.shape[0], -1), lib.relu), y)
     if name == "pinn":
-        return (lib.residual(lambda a, b: stack(lib, p, lib.join(a, b), lib.tanh), x, y) ** 2).mean()
+        return (
+            lib.residual(lambda a, b: stack(lib, p, lib.join(a, b), lib.tanh), x, y) ** 2
+        ).mean()
     h = lib.embed(p[0], x) + p[1]
     for i in range(4, len(p), 12):
-        qkv = lib.linear(lib.norm(h, *p[i:i + 2]), *p[i + 2:i + 4]).reshape(*x.shape, 3, GPT["heads"], -1)
+        qkv = lib.linear(lib.norm(h, *p[i : i + 2]), *p[i + 2 : i + 4]).reshape(
+            *x.shape, 3, GPT["heads"], -1
+        )
         mixed = lib.attend(qkv[:, :, 0], qkv[:, :, 1], qkv[:, :, 2]).reshape(h.shape)
-        h = h + lib.linear(mixed, *p[i + 4:i + 6])
-        h = h + stack(lib, p[i + 8:i + 12], lib.norm(h, *p[i + 6:i + 8]), lib.gelu)
+        h = h + lib.linear(mixed, *p[i + 4 : i + 6])
+        h = h + stack(lib, p[i + 8 : i + 12], lib.norm(h, *p[i + 6 : i + 8]), lib.gelu)
     return lib.xent(lib.norm(h, *p[2:4]) @ p[0].T, y)
 
 
@@ -217,6 +271,7 @@ def measure(run: Run, seconds: float) -> dict[str, float]:
         start = time.perf_counter()
         run()
         return time.perf_counter() - start
+
     first = once()
     for _ in range(5):
         run()
@@ -224,7 +279,10 @@ def measure(run: Run, seconds: float) -> dict[str, float]:
     end = time.perf_counter() + seconds
     while time.perf_counter() < end or len(times) < 10:
         times.append(once())
-    return {"first_ms": round(first * 1e3, 2), "median_us": round(statistics.median(times) * 1e6, 1)}
+    return {
+        "first_ms": round(first * 1e3, 2),
+        "median_us": round(statistics.median(times) * 1e6, 1),
+    }
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
-// A group of neighbouring outputs folds its tiles in blocks, and merges the blocks pairwise. With few
-// groups, each is also split into parts that run in parallel. All of this depends on shapes alone.
+// A group of neighbouring outputs folds its tiles in blocks, and merges the blocks pairwise. With
+// few groups, each is also split into parts that run in parallel. All of this depends on shapes
+// alone.
 #include <weft/runtime/cpu/reduce_strategy.h>
 #include <weft/runtime/cpu/tile_program.h>
 
@@ -12,7 +13,8 @@ constexpr int64_t kLeastWorkPerPart = 1 << 15;
 constexpr int64_t kLeastInputsPerPart = 256;  // For each output.
 
 // Where the results of rows go, if that is contiguous and takes them as they are.
-std::optional<View> plain_result(const Stage& after, const ReduceStrategy& strategy, const ReduceLoops& loops) {
+std::optional<View> plain_result(const Stage& after, const ReduceStrategy& strategy,
+                                 const ReduceLoops& loops) {
   const Store& store = after.stores[0];
   const bool is_plain = strategy.by_rows && loops.planes == 1 && after.code.size() == 1 &&
                         after.stores.size() == 1 && store.request == Write::replace &&

@@ -94,12 +94,14 @@ class Loops {
       State state = fold_group({tile.row<T>(row), band * tile.row_stride, kWidth, cols});
       if (partials.count > 0) {
         State earlier;
-        for (int i = 0; i < kPlanes; ++i) earlier[i] = gather(plane(partials, i) + row, band, kWidth);
+        for (int i = 0; i < kPlanes; ++i)
+          earlier[i] = gather(plane(partials, i) + row, band, kWidth);
         state = Reducer::merge(earlier, state, static_cast<double>(partials.count),
                                static_cast<double>(cols));
       }
       for (int i = 0; i < kPlanes; ++i) {
-        for (int lane = 0; lane < kWidth; ++lane) plane(partials, i)[lane * band + row] = state[i][lane];
+        for (int lane = 0; lane < kWidth; ++lane)
+          plane(partials, i)[lane * band + row] = state[i][lane];
       }
     }
     return band * kWidth;

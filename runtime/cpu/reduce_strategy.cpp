@@ -35,7 +35,7 @@ int64_t rows_side_by_side(int64_t cols, const ReduceLoops& loops) {
 }
 
 ReduceStrategy choose_strategy(const Reduce& core, Kernel& kernel, const Target& target,
-                         const ReduceLoops& loops) {
+                               const ReduceLoops& loops) {
   std::vector<View*> views = views_of(kernel.before);
   std::ranges::copy(views_of(kernel.after), std::back_inserter(views));
   LoopNest nest(views, lead_of(kernel.before, target.buffers), core.axes);
@@ -60,11 +60,10 @@ ReduceStrategy choose_strategy(const Reduce& core, Kernel& kernel, const Target&
   const bool in_place = before.code.size() == 1 && before.loads.size() == 1 &&
                         before.loads[0].strides[std::max(lane, step)] == 1;
   const int64_t bytes = size_of(before.code[before.result].dtype);
-  const int64_t capacity = in_place
-                               ? std::clamp(element_count(dims) * bytes / kWantedTasks,
-                                            kLeastStreamedBytes, kMostStreamedBytes) /
-                                     bytes
-                               : TileProgram::capacity(before) * 2;
+  const int64_t capacity = in_place ? std::clamp(element_count(dims) * bytes / kWantedTasks,
+                                                 kLeastStreamedBytes, kMostStreamedBytes) /
+                                          bytes
+                                    : TileProgram::capacity(before) * 2;
   const int64_t most_outputs = TileProgram::capacity(kernel.after) * (by_rows ? 16 : 4);
   if (by_rows) {
     // A reducer may read a vector's worth of rows twice, so that much has to fit L2.

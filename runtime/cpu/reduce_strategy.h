@@ -29,7 +29,8 @@ struct ReduceStrategy {
 };
 
 /// Merges the kernel's axes, rewriting its views, and tiles them. It goes by shapes alone.
-ReduceStrategy choose_strategy(const Reduce& core, Kernel& kernel, const Target& target, const ReduceLoops& loops);
+ReduceStrategy choose_strategy(const Reduce& core, Kernel& kernel, const Target& target,
+                               const ReduceLoops& loops);
 
 /// A few columns do not fill whole vectors, but so many of their rows side by side do.
 int64_t rows_side_by_side(int64_t cols, const ReduceLoops& loops);

@@ -1,8 +1,8 @@
 #include "common/command_line.h"
 
+#include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
-#include <CLI/CLI.hpp>
 #include <cmath>
 #include <cstdio>
 
@@ -38,7 +38,8 @@ void CommandLine::add(const std::string& flag, bool& value, const std::string& h
   app_->add_flag(flag, value, help);
 }
 
-void CommandLine::add(const std::string& flag, int64_t& value, const std::string& help, int64_t least) {
+void CommandLine::add(const std::string& flag, int64_t& value, const std::string& help,
+                      int64_t least) {
   app_->add_option(flag, value, help)->check(at_least(static_cast<double>(least)));
 }
 

@@ -14,7 +14,8 @@ using namespace weft;
 fs::path default_folder() {
   const char* cache = std::getenv("XDG_CACHE_HOME");
   const char* home = std::getenv("HOME");
-  const fs::path caches = cache != nullptr ? cache : fs::path(home != nullptr ? home : "") / ".cache";
+  const fs::path caches =
+      cache != nullptr ? cache : fs::path(home != nullptr ? home : "") / ".cache";
   for (const fs::path& folder : {fs::path("/usr/share/datasets"), caches / "weft"}) {
     if (fs::is_directory(folder / "fashion-mnist")) return folder / "fashion-mnist";
   }
@@ -30,8 +31,8 @@ std::vector<Tensor> load_split(const fs::path& folder, const std::string& split)
   const Tensor labels = load_file(folder, split + "-labels-idx1-ubyte");
   const int64_t count = labels.size();
   if (count == 0 || images.shape() != Shape{count, 28, 28} || labels.shape() != Shape{count}) {
-    throw Error(fmt::format("the {} split has images {} and labels {}, not (n, 28, 28) and (n)", split,
-                            to_string(images.shape()), to_string(labels.shape())));
+    throw Error(fmt::format("the {} split has images {} and labels {}, not (n, 28, 28) and (n)",
+                            split, to_string(images.shape()), to_string(labels.shape())));
   }
   return {images, labels};
 }

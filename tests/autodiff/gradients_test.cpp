@@ -93,6 +93,7 @@ TEST(Gradients, KinksHaveDerivativeZero) {
   const Node x = given({0, 0});
   EXPECT_TRUE(gives(derivative(relu(x), x), {0, 0}));
   EXPECT_TRUE(gives(derivative(abs(x), x), {0, 0}));
+  EXPECT_TRUE(gives(derivative(clip(x, 0, 1), x), {0, 0}));
   EXPECT_TRUE(gives(derivative(reduce_norm(x), x), {0, 0}));
   EXPECT_TRUE(gives(derivative(square(reduce_norm(x)), x, 2), {0, 0}));
   const Node equal = given({0.1, 0.1, 0.1});

@@ -42,6 +42,7 @@ OpCases elementwise_cases() {
        {any, {{11}, -1, 0.5}, {{3, 1}, 0, 1}},
        BUILD(clip(x[0], x[1], x[2])),
        EACH(std::min(std::max(x[0], x[1]), x[2]))},
+      {"clip_to_numbers", {any}, BUILD(clip(x[0], -1, 0.5)), EACH(std::clamp(x[0], -1.0, 0.5))},
       {"equal", two_integers, BUILD(x[0] == x[1]), EACH(x[0] == x[1])},
       {"not_equal", two_integers, BUILD(x[0] != x[1]), EACH(x[0] != x[1])},
       {"less", two_integers, BUILD(x[0] < x[1]), EACH(x[0] < x[1])},

@@ -31,7 +31,8 @@ Tensor decode(const Json& json) {
 Json encode(const Tensor& tensor) {
   std::string hex;
   for (const std::byte byte : tensor.bytes()) {
-    hex += {kDigits[std::to_integer<size_t>(byte) / 16], kDigits[std::to_integer<size_t>(byte) % 16]};
+    hex +=
+        {kDigits[std::to_integer<size_t>(byte) / 16], kDigits[std::to_integer<size_t>(byte) % 16]};
   }
   return {{"shape", tensor.shape().extents()}, {"dtype", to_string(tensor.dtype())}, {"data", hex}};
 }
@@ -74,7 +75,8 @@ class Request {
     Axes axes = Axes::all();
     if (const Json listed = call.value("axes", Json()); !listed.is_null()) {
       const auto values = listed.get<Extents>();
-      axes = call.value("fed_axes", false) ? Axes(feed(Tensor::of({values.size()}, values))) : values;
+      axes =
+          call.value("fed_axes", false) ? Axes(feed(Tensor::of({values.size()}, values))) : values;
     }
     return ops.at(call.at("op"))({operands, call, axes});
   }

@@ -3,9 +3,10 @@
 
 #include <weft/weft.h>
 
+#include <nlohmann/json.hpp>
+
 #include <functional>
 #include <map>
-#include <nlohmann/json.hpp>
 
 namespace oracle {
 

@@ -53,7 +53,9 @@ def division(draw, name):
             raise ValueError("integer division by zero")
         return a // b if name == "divide" else a % b
 
-    return Case(pair(draw, NUMBERS, 0.3 if draw.chance(0.5) else -2), {}, numpy, getattr(torch, name))
+    return Case(
+        pair(draw, NUMBERS, 0.3 if draw.chance(0.5) else -2), {}, numpy, getattr(torch, name)
+    )
 
 
 @generator("power")

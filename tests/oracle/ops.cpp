@@ -21,14 +21,17 @@ Options options_of(const Call& c) {
 
 std::vector<PadWidth> widths_of(const Call& c) {
   std::vector<PadWidth> widths;
-  for (const Extents& pair : c.get<std::vector<Extents>>("widths")) widths.push_back({pair[0], pair[1]});
+  for (const Extents& pair : c.get<std::vector<Extents>>("widths"))
+    widths.push_back({pair[0], pair[1]});
   return widths;
 }
 
 }  // namespace
 
-#define OP(name, ...) \
-  { #name, [](const Call& c) -> Node { return __VA_ARGS__; } }
+#define OP(name, ...)                                        \
+  {                                                          \
+#name, [](const Call& c) -> Node { return __VA_ARGS__; } \
+  }
 #define UNARY(name) OP(name, name(c.x[0]))
 #define BINARY(name, symbol) OP(name, c.x[0] symbol c.x[1])
 #define REDUCTION(name, Options) OP(name, name(c.x[0], c.axes, options_of<Options>(c)))
@@ -70,7 +73,8 @@ OpTable op_table() {
       OP(softmax, softmax(c.x[0], c.get("axis"))),
       OP(log_softmax, log_softmax(c.x[0], c.get("axis"))),
       OP(matmul, matmul(c.x[0], c.x[1])),
-      OP(cross_entropy, cross_entropy(c.x[0], c.x[1], {c.get("ignore_index"), c.get<double>("smoothing")})),
+      OP(cross_entropy,
+         cross_entropy(c.x[0], c.x[1], {c.get("ignore_index"), c.get<double>("smoothing")})),
       OP(reshape, reshape(c.x[0], c.get<Extents>("shape"))),
       OP(flatten, flatten(c.x[0], c.get("first"), c.get("last"))),
       OP(unflatten, unflatten(c.x[0], c.get("axis"), c.get<Extents>("shape"))),

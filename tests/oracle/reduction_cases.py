@@ -46,7 +46,9 @@ def total(draw, name):
     extra = settings.get("initial", int(short == "prod"))
 
     def numpy(a, **how):
-        return getattr(np, short)(a if a.dtype.kind == "f" else a.astype(np.int64), **how, **settings)
+        return getattr(np, short)(
+            a if a.dtype.kind == "f" else a.astype(np.int64), **how, **settings
+        )
 
     def last_axis(a):
         return a.sum(-1) + extra if short == "sum" else a.prod(-1) * extra

@@ -163,7 +163,9 @@ def indexing(draw, name):
         shape[axis] = draw.integer(0, 6)
     else:
         shape, take = draw.shape(most=12)[:3], np.take
-    indices = draw.indices(shape, -length, length - (0 if draw.chance(0.05) and not scatters else 1))
+    indices = draw.indices(
+        shape, -length, length - (0 if draw.chance(0.05) and not scatters else 1)
+    )
     if not scatters:
         return moving([x, indices], {"axis": axis}, lambda a, at: take(a, at, axis))
     places = torch.tensor(take(np.arange(x.numel()).reshape(x.shape), indices.numpy(), axis))
@@ -171,7 +173,9 @@ def indexing(draw, name):
     def scatter(a, _, updates):
         return a.flatten().index_add(0, places.flatten(), updates.flatten()).reshape(a.shape)
 
-    return Case([x, indices, draw.tensor(list(places.shape), x.dtype)], {"axis": axis}, None, scatter)
+    return Case(
+        [x, indices, draw.tensor(list(places.shape), x.dtype)], {"axis": axis}, None, scatter
+    )
 
 
 @generator("one_hot")
