@@ -31,7 +31,8 @@ using OpCases = std::vector<OpCase>;
 OpCases elementwise_cases();
 OpCases reduction_cases();
 OpCases shape_cases();
-OpCases network_cases();
+OpCases product_cases();
+OpCases loss_cases();
 
 }  // namespace weft
 
