@@ -52,6 +52,15 @@ if(NOT TARGET nlohmann_json::nlohmann_json)
   weft_fetch_headers(json github.com/nlohmann/json v3.11.3 nlohmann_json::nlohmann_json include)
 endif()
 
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h)
+if(RANDOM123_INCLUDE_DIR)
+  add_library(Random123::Random123 INTERFACE IMPORTED)
+  target_include_directories(Random123::Random123 INTERFACE "${RANDOM123_INCLUDE_DIR}")
+else()
+  weft_fetch_headers(random123 github.com/DEShawResearch/random123 v1.14.0 Random123::Random123
+                     include)
+endif()
+
 if(WEFT_BUILD_SAMPLES)
   find_package(CLI11 2.1 QUIET)
   if(NOT TARGET CLI11::CLI11)

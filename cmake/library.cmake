@@ -18,7 +18,7 @@ list(REMOVE_ITEM sources ${vector_sources})
 add_library(weft_vector_loops OBJECT ${vector_sources})
 weft_own_target(weft_vector_loops)
 target_include_directories(weft_vector_loops PRIVATE "${WEFT_INCLUDE_DIR}")
-target_link_libraries(weft_vector_loops PRIVATE Eigen3::Eigen)
+target_link_libraries(weft_vector_loops PRIVATE Eigen3::Eigen Random123::Random123)
 target_compile_options(weft_vector_loops PRIVATE
   $<IF:$<CONFIG:Release>,-O3,-O1> -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
   -Wno-ignored-attributes $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
@@ -43,6 +43,9 @@ target_compile_features(weft PUBLIC cxx_std_20)
 target_compile_options(weft PRIVATE -ffp-contract=off -fno-semantic-interposition)
 target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${WEFT_INCLUDE_DIR}>)
 target_link_libraries(weft PRIVATE fmt::fmt Threads::Threads)
+# Headers only, so the installed package need not find it.
+target_include_directories(weft SYSTEM PRIVATE
+  $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
 if(TARGET weft_zlib)
   target_link_libraries(weft PRIVATE $<BUILD_INTERFACE:weft_zlib>)
 else()
