@@ -24,7 +24,9 @@ class StopGradient final : public Op {
 };
 
 bool carries_gradient(const Node& node, size_t input) {
-  return use_of(node, input) == Use::value && is_float(node.inputs()[input].dtype()) &&
+  const Use use = use_of(node, input);
+  return (use == Use::value || use == Use::gradient_only) &&
+         is_float(node.inputs()[input].dtype()) &&
          dynamic_cast<const StopGradient*>(&node.op()) == nullptr;
 }
 

@@ -74,7 +74,9 @@ class Op {
 enum class Use : uint8_t {
   value,
   shape_only,  ///< Neither computed nor kept alive for this op.
-  plan_time,   ///< Integers that decide a shape. At plan time their `TensorType::values` are exact.
+  /// As `shape_only`, but gradients flow to it: the op's value is a function of it all the same.
+  gradient_only,
+  plan_time,  ///< Integers that decide a shape. At plan time their `TensorType::values` are exact.
 };
 
 struct Input {

@@ -12,7 +12,7 @@ namespace {
 bool is_needed(const Node& node, size_t index) {
   const Node& input = node.inputs()[index];
   const Use use = use_of(node, index);
-  if (use == Use::shape_only) return !input.shape().is_fixed();
+  if (use == Use::shape_only || use == Use::gradient_only) return !input.shape().is_fixed();
   return use == Use::value || !has_exact_values(type_of(input));
 }
 
