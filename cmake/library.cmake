@@ -12,7 +12,7 @@ file(GLOB sources RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS ${patterns}
 
 # Only the inner loops are built for WEFT_CPU_ARCH, so that the rest can still run on an older
 # processor and say what it lacks. They are optimised in every configuration.
-set(vector_sources copy_loops gemm reduce_loops required_features scalar_loops)
+set(vector_sources copy_loops gemm philox reduce_loops required_features scalar_loops)
 list(TRANSFORM vector_sources REPLACE ".+" "runtime/cpu/\\0.cpp")
 list(REMOVE_ITEM sources ${vector_sources})
 add_library(weft_vector_loops OBJECT ${vector_sources})

@@ -46,7 +46,7 @@ class ComputeContext {
   /// A view where strides allow it, else a copy.
   virtual View reshape(const View& view, const Extents& dims) = 0;
 
-  /// `value` at every index of `dims`.
+  /// `value` at every index of `dims`. The result may have any strides.
   virtual View map(const Extents& dims, const Expr& value) = 0;
   /// The same over the output's shape, and narrowed to its dtype.
   View map(const Expr& value) { return map(output_dims(), value.cast(output_dtype())); }
@@ -61,8 +61,15 @@ class ComputeContext {
   /// broadcasts to `shift`. For f32, f64 and i64.
   virtual View scan(const View& scale, const View& shift, int axis) = 0;
 
-  /// (..., m, k) x (..., k, n) with equal leading axes. Half types give f32, and integers i64.
-  virtual View matmul(const View& a, const View& b) = 0;
+  /// (batch..., rows..., depth...) x (batch..., depth..., n) gives (batch..., m, n), where m counts
+  /// all rows. Over a view whose axes overlap, it is a convolution. Half types give f32, and
+  /// integers i64.
+  virtual View contract(const View& a, const View& b, int depth_axes) = 0;
+  View matmul(const View& a, const View& b) { return contract(a, b, 1); }
+
+  /// `count` f32 or f64 values in [0, 1) from Philox4x32-10. `state` is two i64: a key and a
+  /// counter.
+  virtual View uniform(const View& state, int64_t count, DType dtype) = 0;
 
   /// `source` with its index along `axis` taken from `indices`, which are i64 and in range. The
   /// result has the shape of `indices`, and so has `source` along the other axes.
@@ -72,9 +79,10 @@ class ComputeContext {
   virtual View allocate(const Extents& dims, DType dtype) = 0;
   /// Writes into a view of such a buffer.
   virtual void store(const View& destination, const Expr& value, Write request) = 0;
-  /// The mirror image of `gather`: adds each update at its index. For f32, f64 and i64.
-  virtual void scatter_add(const View& destination, const View& indices, const View& updates,
-                           int axis) = 0;
+  /// The mirror image of `gather`: writes each update at its index, in order. Only f32, f64 and i64
+  /// can be added.
+  virtual void scatter(const View& destination, const View& indices, const View& updates, int axis,
+                       Write request) = 0;
 
   /// The integers `values` as i64. Where `valid` is false the step fails before it changes any
   /// variable, with `message` and the offending value in place of its `{}`.

@@ -10,11 +10,18 @@ struct LeafInfo {
   Initializer initializer = {};  ///< Empty for a placeholder.
   bool trainable = false;
   bool persistent = false;
+  /// Set for a draw from a random stream. It orders the draws as they were built.
+  std::optional<uint64_t> draw = {};
 };
+
+/// The key and the counter, two i64, of one draw from `stream`. All draws from a stream share one
+/// variable: in a function, the k-th of them sees its counter plus k.
+Node next_draw(const std::string& stream);
 
 /// Null for any other node.
 const LeafInfo* leaf_info(const Node& node);
 bool is_placeholder(const Node& node);
 bool is_variable(const Node& node);
+bool is_draw(const Node& node);
 
 }  // namespace weft::detail

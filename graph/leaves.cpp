@@ -3,6 +3,8 @@
 #include <weft/graph/leaf_info.h>
 #include <weft/graph/traversal.h>
 
+#include <atomic>
+
 namespace weft {
 
 using detail::fail;
@@ -66,6 +68,19 @@ bool detail::is_variable(const Node& node) {
   return info != nullptr && info->initializer;
 }
 
+bool detail::is_draw(const Node& node) { return is_variable(node) && leaf_info(node)->draw; }
+
+Node detail::next_draw(const std::string& stream) {
+  // Only the order of these numbers matters, so no graph depends on what else a program builds.
+  static std::atomic<uint64_t> draws_built = 0;
+  if (stream.empty()) fail("the stream's name is empty");
+  const auto first_state = [](const Shape& shape, DType /*dtype*/, uint64_t seed) {
+    return Tensor::of<int64_t>(shape, {static_cast<int64_t>(seed), 0});
+  };
+  const LeafInfo info{"random." + stream, first_state, false, true, draws_built++};
+  return make_node(std::make_shared<NamedLeaf>(info, TensorType{{2}, DType::i64}), {});
+}
+
 Node placeholder(const std::string& name, const Shape& shape, DType dtype,
                  SourceLocation location) {
   return detail::call("placeholder", location, [&] {
@@ -104,7 +119,7 @@ Node variable(const std::string& name, const Tensor& initial, const VariableOpti
 std::vector<Node> variables(const Node& node) {
   const auto every_input = [](const Node&, size_t) { return true; };
   std::vector<Node> nodes = detail::topological_order({&node, 1}, every_input).nodes;
-  std::erase_if(nodes, std::not_fn(detail::is_variable));
+  std::erase_if(nodes, [](const Node& x) { return !detail::is_variable(x) || detail::is_draw(x); });
   return nodes;
 }
 

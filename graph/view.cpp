@@ -63,6 +63,16 @@ View View::transpose(const std::vector<int>& order) const {
   return view;
 }
 
+View View::move_axis(int from, int to) const {
+  require_axis(from, *this);
+  require_axis(to, *this);
+  std::vector<int> order(rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase(order, from);
+  order.insert(order.begin() + to, from);
+  return transpose(order);
+}
+
 View View::slice(int axis, int64_t start, int64_t count, int64_t step) const {
   require_axis(axis, *this);
   const auto inside = [&](int64_t index) { return index >= 0 && index < dims[axis]; };

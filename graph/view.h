@@ -27,6 +27,7 @@ struct View {
   View broadcast_to(const Extents& target) const;
   /// Axis `i` of the result is axis `order[i]` of this view.
   View transpose(const std::vector<int>& order) const;
+  View move_axis(int from, int to) const;
   /// `count` elements along `axis`, from `start` and `step` apart.
   View slice(int axis, int64_t start, int64_t count, int64_t step = 1) const;
   View flip(int axis) const;

@@ -5,6 +5,7 @@
 #include <weft/ops/gather.h>
 #include <weft/ops/index_checks.h>
 #include <weft/ops/integer_list.h>
+#include <weft/ops/reshape_op.h>
 
 #include <utility>
 
@@ -18,6 +19,7 @@ namespace {
 struct Selection {
   int64_t axis;
   bool along_axis;
+  bool counts_from_end = true;
 
   Shape shape(const Shape& source, const TensorType& indices) const {
     require_indices(indices.dtype, "indices");
@@ -42,8 +44,10 @@ struct Selection {
   Resolved resolve(ComputeContext& context, const Shape& source, const View& indices) const {
     const int position = normalize_axis(axis, source);
     const int64_t length = source[position].value();
-    const Expr index = checked_in_range(context, indices, -length, length, "index");
-    View wrapped = context.map(indices.dims, where(index < 0, index + length, index));
+    const Expr index =
+        checked_in_range(context, indices, counts_from_end ? -length : 0, length, "index");
+    View wrapped = context.map(indices.dims,
+                               counts_from_end ? where(index < 0, index + length, index) : index);
     if (!along_axis) {
       Extents column(source.rank(), 1);
       column[position] = indices.size();
@@ -104,7 +108,8 @@ class ScatterAdd final : public Op {
 
     const View sums = context.allocate(dims, wide);
     context.store(sums, 0, Write::replace);
-    context.scatter_add(sums, indices, lazy ? *lazy : context.reshape(updates, indices.dims), axis);
+    context.scatter(sums, indices, lazy ? *lazy : context.reshape(updates, indices.dims), axis,
+                    Write::add);
     std::vector<bool> was_broadcast(dims.size());
     for (size_t i = 0; i < dims.size(); ++i) was_broadcast[i] = dims[i] != result[i];
     return context.map(context.reduce(Reducer::sum, dims, sums, was_broadcast));
@@ -170,6 +175,13 @@ class OneHot final : public Op {
 Node gather(const Operand& x, const Node& indices, int64_t axis) {
   return call("gather", x.location, [&] {
     return make_node(std::make_shared<Gather>(Selection{axis, false}), {x, indices});
+  });
+}
+
+Node embedding(const Operand& indices, const Node& table) {
+  return call("embedding", indices.location, [&] {
+    return make_node(std::make_shared<Gather>(Selection{0, false, false}),
+                     {with_rank(table, 2, "the table", "(entries, width)"), indices});
   });
 }
 

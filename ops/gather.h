@@ -9,6 +9,9 @@ namespace weft {
 /// NumPy's `take`: the axes of `indices` replace `axis`.
 Node gather(const Operand& x, const Node& indices, int64_t axis = 0);
 
+/// The row of `table` for each index, in PyTorch's argument order. Here a negative index fails.
+Node embedding(const Operand& indices, const Node& table);
+
 /// One element for each index. `indices` has the rank of `x`, and the other axes broadcast.
 Node take_along_axis(const Operand& x, const Node& indices, int64_t axis);
 

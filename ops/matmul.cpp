@@ -53,10 +53,8 @@ class MatMul final : public Op {
     const View& a = context.input(0);
     const View& b = context.input(1);
     // Against one matrix, all of a's batches are just more rows.
-    const std::optional<View> rows =
-        a.reshape({element_count({a.dims.begin(), a.dims.end() - 1}), a.dims.back()});
     const View product =
-        b.rank() == 2 && rows ? context.matmul(*rows, b) : context.matmul(batched(a), batched(b));
+        b.rank() == 2 ? context.matmul(a, b) : context.matmul(batched(a), batched(b));
     return context.map(*product.reshape(dims));
   }
 

@@ -164,6 +164,15 @@ Node detail::shaped_as(const Node& x, const Node& like, const std::string& what)
   });
 }
 
+Node detail::with_rank(const Node& x, int rank, const std::string& what, const std::string& axes) {
+  if (x.shape().has_rank() && x.shape().rank() == rank) return x;
+  return require_shape({x}, [=](const ShapeContext& c) {
+    const std::optional<Shape> shape = unify(c.shape(0), std::vector(rank, Dim::dynamic()));
+    if (!shape) fail("{} must have the axes {}, not the shape {}", what, axes, c.shape(0));
+    return *shape;
+  });
+}
+
 Node reshape(const Operand& x, const Sizes& shape) {
   return call("reshape", x.location, [&] {
     std::vector<Input> inputs{x};

@@ -21,4 +21,7 @@ Node require_shape(const std::vector<Input>& inputs, ShapeRule rule);
 /// `x` itself, which must have the shape of `like`. `what` names it in the error.
 Node shaped_as(const Node& x, const Node& like, const std::string& what);
 
+/// `x` itself, which must have this rank. `axes` says in the error what they stand for.
+Node with_rank(const Node& x, int rank, const std::string& what, const std::string& axes);
+
 }  // namespace weft::detail

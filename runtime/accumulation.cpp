@@ -28,7 +28,8 @@ bool adds_to_zeros(const std::vector<int>& writers, const KernelList& list) {
   const Stage& fill = list.kernels[writers[0]].after;
   const auto adds = [&](int writer) {
     const Kernel& kernel = list.kernels[writer];
-    return kernel.is<ScatterAdd>() || kernel.after.stores[0].request == Write::add;
+    const auto* scatter = std::get_if<Scatter>(&kernel.core);
+    return (scatter != nullptr ? scatter->request : kernel.after.stores[0].request) == Write::add;
   };
   return fill.code.size() == 1 && fill.code[0].kind == Kind::constant && fill.code[0].bits == 0 &&
          is_whole(fill.stores[0].view, list) &&

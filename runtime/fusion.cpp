@@ -134,9 +134,11 @@ class Fusion {
     if (reading->stage->code.size() + producer.after.code.size() > kMaxInstructions) return false;
 
     const bool shared = first != last || roots_[buffer];
-    const bool whole = is_permutation_of_whole(reading->view, list_.buffers[buffer].count);
+    const int64_t count = list_.buffers[buffer].count;
+    const bool whole = is_permutation_of_whole(reading->view, count);
     if (producer.is<Map>()) {
-      if (!whole && (shared || is_broadcast(reading->view))) return false;
+      const bool repeats = is_broadcast(reading->view) || reading->view.size() > count;
+      if (!whole && (shared || repeats)) return false;
       if (has_core_[index] && has_core_[first]) return false;
       if (!inline_map(producer, *reading, shared)) return false;
     } else if (!whole || !consumer.is<Map>() ||

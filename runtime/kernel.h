@@ -72,6 +72,7 @@ struct Reduce {
   bool operator==(const Reduce&) const = default;
 };
 struct Matmul {
+  int depth_axes;
   bool operator==(const Matmul&) const = default;
 };
 struct Scan {
@@ -82,9 +83,15 @@ struct Gather {
   int axis;
   bool operator==(const Gather&) const = default;
 };
-struct ScatterAdd {
+struct Scatter {
   int axis;
-  bool operator==(const ScatterAdd&) const = default;
+  Write request;
+  bool operator==(const Scatter&) const = default;
+};
+struct Uniform {
+  int64_t count;
+  DType dtype;
+  bool operator==(const Uniform&) const = default;
 };
 struct Check {
   std::string message;
@@ -98,7 +105,7 @@ struct Host {
 /// Map, Reduce and Matmul write through the stores of `after`, and the other cores to `output`.
 /// Only Reduce has a `before`.
 struct Kernel {
-  std::variant<Map, Reduce, Matmul, Scan, Gather, ScatterAdd, Check, Host> core;
+  std::variant<Map, Reduce, Matmul, Scan, Gather, Scatter, Uniform, Check, Host> core;
   std::vector<View> operands = {};
   std::optional<View> output = {};
   Stage before = {};

@@ -23,6 +23,7 @@ class Lowering {
       const Node& variable = signature_.variables[slot];
       bind(variable, variable.shape(), Buffer::Kind::variable, slot);
     }
+    for (const auto& [name, draws] : signature_.streams) count_off(draws);
     for (size_t index = 0; index < values_.size(); ++index) {
       const Node& node = signature_.order.nodes[index];
       if (leaf_info(node) != nullptr) continue;
@@ -62,6 +63,17 @@ class Lowering {
     *value = {{shape, leaf.dtype()}, lowered_.list.add_buffer(shape.extents(), leaf.dtype())};
     lowered_.list.buffers.back().kind = kind;
     lowered_.list.buffers.back().slot = slot;
+  }
+
+  // Each draw gets a counter of its own, and a function with updates moves the stream past them.
+  void count_off(const std::vector<Node>& draws) {
+    const Value stream = *find(draws[0]);
+    const auto after = [&](int64_t count) {
+      return recorder_.map({2}, Expr(stream.view) + Expr(recorder_.iota(2, DType::i64)) * count);
+    };
+    for (int64_t k = 1; k < std::ssize(draws); ++k) *find(draws[k]) = {stream.type, after(k)};
+    if (signature_.updates.empty()) return;
+    lowered_.list.assignments.push_back({stream.view.buffer, after(std::ssize(draws))});
   }
 
   void lower_node(const Node& node, Value& result, bool computed) {

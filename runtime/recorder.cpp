@@ -2,6 +2,7 @@
 #include <weft/graph/term.h>
 #include <weft/runtime/recorder.h>
 #include <weft/runtime/stage_builder.h>
+#include <weft/runtime/view_algebra.h>
 
 #include <algorithm>
 #include <cstring>
@@ -16,7 +17,7 @@ void require_accumulator(DType dtype) {
   if (dtype != accumulator_dtype(dtype)) fail("this kernel takes f32, f64 or i64, not {}", dtype);
 }
 
-// The rule of gather and scatter_add: all three agree, but for the indexed view along `axis`.
+// The rule of gather and scatter: all three agree, but for the indexed view along `axis`.
 void require_indexing(const View& indexed, const View& indices, int axis) {
   require_same_dtype(indices.dtype, DType::i64);
   Extents dims = indexed.dims;
@@ -70,7 +71,11 @@ View Recorder::compute(const Node& node, const ShapeContext& types,
   inputs_ = inputs;
   output_dims_ = output.shape.extents();
   unread_allocations_.clear();
+  const auto first_own_buffer = std::ssize(list_.buffers);
   View view = node.op().compute(*this);
+  if (view.buffer >= first_own_buffer && !view.is_contiguous() && !is_broadcast(view)) {
+    laid_out_.insert(view.buffer);
+  }
   if (view.buffer < 0) fail("compute returned an empty View");
   if (view.dims != output_dims_ || view.dtype != output.dtype) {
     fail("compute gave {} {}, but infer_shape promised {} {}", view.dtype, Shape(view.dims),
@@ -95,8 +100,11 @@ View Recorder::constant(const Tensor& value) {
 
 View Recorder::iota(int64_t count, DType dtype) {
   if (dtype != DType::i32) require_same_dtype(dtype, DType::i64);
-  View view = list_.add_buffer({count}, dtype);
-  list_.buffers.back().kind = Buffer::Kind::iota;
+  View& view = iotas_[{count, dtype}];
+  if (view.buffer < 0) {
+    view = list_.add_buffer({count}, dtype);
+    list_.buffers.back().kind = Buffer::Kind::iota;
+  }
   return view;
 }
 
@@ -125,7 +133,18 @@ View Recorder::map(const Extents& dims, const Expr& value) {
     stage.dims[axis] = 1;
     for (View& load : stage.loads) load.dims[axis] = 1;
   }
-  return issue({.core = Map{}, .after = stage}, stage.dims, value.dtype()).broadcast_to(dims);
+  const auto leads = [&](const View& load) {
+    return laid_out_.contains(load.buffer) && !is_broadcast(load);
+  };
+  const auto lead = std::ranges::find_if(stage.loads, leads);
+  if (lead == stage.loads.end()) {
+    return issue({.core = Map{}, .after = stage}, stage.dims, value.dtype()).broadcast_to(dims);
+  }
+  const std::vector<int> order = memory_order(*lead);
+  for (View& load : stage.loads) load = load.transpose(order);
+  stage.dims = stage.loads[0].dims;
+  const View result = issue({.core = Map{}, .after = stage}, stage.dims, value.dtype());
+  return result.transpose(inverse_of(order)).broadcast_to(dims);
 }
 
 View Recorder::reduce(Reducer reducer, const Extents& dims, const Expr& value,
@@ -155,21 +174,32 @@ View Recorder::scan(const View& scale, const View& shift, int axis) {
                shift.dtype);
 }
 
-View Recorder::matmul(const View& a, const View& b) {
+View Recorder::contract(const View& a, const View& b, int depth_axes) {
   require_same_dtype(a.dtype, b.dtype);
-  const int rank = a.rank();
-  if (rank < 2 || b.rank() != rank || a.dims[rank - 1] != b.dims[rank - 2] ||
-      !std::equal(a.dims.begin(), a.dims.end() - 2, b.dims.begin())) {
+  const int batch_axes = b.rank() - depth_axes - 1;
+  if (depth_axes < 1 || batch_axes < 0 || a.rank() < b.rank() ||
+      !std::equal(a.dims.begin(), a.dims.begin() + batch_axes, b.dims.begin()) ||
+      !std::equal(a.dims.end() - depth_axes, a.dims.end(), b.dims.begin() + batch_axes)) {
     fail("views of {} and {} do not multiply", Shape(a.dims), Shape(b.dims));
   }
   const DType dtype = accumulator_dtype(a.dtype);
-  Extents dims = a.dims;
-  dims.back() = b.dims.back();
-  if (a.dims.back() == 0) return map(dims, Expr(0, dtype));
+  Extents dims(a.dims.begin(), a.dims.begin() + batch_axes);
+  dims.push_back(element_count({a.dims.begin() + batch_axes, a.dims.end() - depth_axes}));
+  dims.push_back(b.dims.back());
+  if (a.size() == 0) return map(dims, Expr(0, dtype));
   const auto widened = [&](const View& x) { return in_memory(map(x.dims, Expr(x).cast(dtype))); };
-  return issue(
-      {.core = Matmul{}, .operands = {widened(a), widened(b)}, .after = core_stage(dims, dtype)},
-      dims, dtype);
+  return issue({.core = Matmul{depth_axes},
+                .operands = {widened(a), widened(b)},
+                .after = core_stage(dims, dtype)},
+               dims, dtype);
+}
+
+View Recorder::uniform(const View& state, int64_t count, DType dtype) {
+  if (state.dtype != DType::i64 || state.dims != Extents{2}) {
+    fail("a random state is two i64, not {} {}", state.dtype, Shape(state.dims));
+  }
+  if (dtype != DType::f32) require_same_dtype(dtype, DType::f64);
+  return issue({Uniform{count, dtype}, {in_memory(state)}}, {count}, dtype);
 }
 
 View Recorder::gather(const View& source, const View& indices, int axis) {
@@ -193,13 +223,13 @@ void Recorder::store(const View& destination, const Expr& value, Write request) 
   require_writable(destination);
 }
 
-void Recorder::scatter_add(const View& destination, const View& indices, const View& updates,
-                           int axis) {
-  require_accumulator(destination.dtype);
+void Recorder::scatter(const View& destination, const View& indices, const View& updates, int axis,
+                       Write request) {
+  if (request == Write::add) require_accumulator(destination.dtype);
   require_same_dtype(destination.dtype, updates.dtype);
   require_indexing(destination, indices, axis);
   if (indices.size() == 0) return;
-  append({ScatterAdd{axis},
+  append({Scatter{axis, request},
           {in_memory(indices), in_memory(updates).broadcast_to(indices.dims)},
           destination});
   require_writable(destination);

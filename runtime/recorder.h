@@ -2,7 +2,9 @@
 
 #include <weft/runtime/kernel.h>
 
+#include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace weft::detail {
 
@@ -28,12 +30,13 @@ class Recorder final : public ComputeContext {
   View reduce(Reducer reducer, const Extents& dims, const Expr& value,
               const std::vector<bool>& axes) override;
   View scan(const View& scale, const View& shift, int axis) override;
-  View matmul(const View& a, const View& b) override;
+  View contract(const View& a, const View& b, int depth_axes) override;
+  View uniform(const View& state, int64_t count, DType dtype) override;
   View gather(const View& source, const View& indices, int axis) override;
   View allocate(const Extents& dims, DType dtype) override;
   void store(const View& destination, const Expr& value, Write request) override;
-  void scatter_add(const View& destination, const View& indices, const View& updates,
-                   int axis) override;
+  void scatter(const View& destination, const View& indices, const View& updates, int axis,
+               Write request) override;
   View checked(const View& values, const Expr& valid, const std::string& message) override;
   View host(const std::vector<View>& inputs, const Extents& dims, DType dtype,
             HostCallback callback) override;
@@ -49,6 +52,9 @@ class Recorder final : public ComputeContext {
   KernelList& list_;
   bool lazy_reshape_;
   std::unordered_multimap<size_t, size_t> kernels_by_hash_;
+  std::map<std::pair<int64_t, DType>, View> iotas_;
+  /// Buffers whose op chose another order than row-major, which maps of them then keep.
+  std::unordered_set<int> laid_out_;
   std::vector<int> unread_allocations_;
 
   Node node_;

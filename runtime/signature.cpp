@@ -58,10 +58,18 @@ Signature::Signature(std::vector<Node> placeholders, std::vector<Node> results, 
     }
   }
   for (const Node& node : order.nodes) {
-    if (is_variable(node)) variables.push_back(node);
+    if (is_draw(node)) {
+      streams[name_of(node)].push_back(node);
+    } else if (is_variable(node)) {
+      variables.push_back(node);
+    }
     if (is_placeholder(node) && !fed.contains(node)) {
       fail("the placeholder '{}' is needed, but is not among the inputs", name_of(node));
     }
+  }
+  for (auto& [name, draws] : streams) {
+    std::ranges::sort(draws, {}, [](const Node& draw) { return *leaf_info(draw)->draw; });
+    variables.push_back(draws[0]);
   }
 }
 

@@ -4,6 +4,8 @@
 #include <weft/graph/traversal.h>
 #include <weft/graph/updates.h>
 
+#include <map>
+
 namespace weft::detail {
 
 /// What `compile` was asked for, checked, and the part of the graph that it takes.
@@ -21,7 +23,10 @@ struct Signature {
   NodeOrder order;
   /// Per node of `order`: whether its data is needed, and not only its shape.
   std::vector<bool> computed;
+  /// One draw stands for each random stream.
   std::vector<Node> variables;
+  /// The draws from each stream, in the order in which they were built.
+  std::map<std::string, std::vector<Node>> streams;
 };
 
 }  // namespace weft::detail

@@ -113,6 +113,10 @@ std::optional<double> StageBuilder::float_constant(int value) const {
 
 // Only rewrites that hold at infinities and NaN too: x * 0 and x - x stay as they are.
 std::optional<int> StageBuilder::simplify(const Instruction& instruction) {
+  if (instruction.fn == ScalarFn::select &&
+      stage_.code[instruction.args[0]].kind == Kind::constant) {
+    return instruction.args[stage_.code[instruction.args[0]].bits != 0 ? 1 : 2];
+  }
   if (instruction.operands().size() != 2) return std::nullopt;
   const int a = instruction.args[0];
   const int b = instruction.args[1];

@@ -141,7 +141,7 @@ void VariableStore::adopt(std::span<const Node> variables, bool must_be_restored
     const auto known = slots_.find(name);
     const Slot& slot =
         (known != slots_.end() ? known : fresh.emplace(name, Slot{variable, {}}).first)->second;
-    if (!slot.variable.is(variable)) {
+    if (!slot.variable.is(variable) && !(is_draw(slot.variable) && is_draw(variable))) {
       throw error_at(variable.origin(), fmt::format("another variable is named '{}' too", name));
     }
     if (known != slots_.end()) continue;

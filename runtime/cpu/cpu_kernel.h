@@ -59,7 +59,8 @@ std::unique_ptr<CpuKernel> prepare(const Reduce& core, Kernel& kernel, const Tar
 std::unique_ptr<CpuKernel> prepare(const Matmul& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Scan& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Gather& core, Kernel& kernel, const Target& target);
-std::unique_ptr<CpuKernel> prepare(const ScatterAdd& core, Kernel& kernel, const Target& target);
+std::unique_ptr<CpuKernel> prepare(const Scatter& core, Kernel& kernel, const Target& target);
+std::unique_ptr<CpuKernel> prepare(const Uniform& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Check& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Host& core, Kernel& kernel, const Target& target);
 

@@ -14,23 +14,20 @@ constexpr int kVectors = 4;  // 24 accumulators of 32 registers.
 #else
 constexpr int kVectors = 2;  // 12 of 16.
 #endif
-constexpr int64_t kMaxDepth = 256;
 
 constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-
-constexpr int64_t depth_per_pass(int64_t depth) {
-  return smaller(depth, round_up(ceil_div(depth, ceil_div(depth, kMaxDepth)), 16));
-}
 
 template <class T>
 class TypedGemm {
  public:
-  static Gemm table() { return {kRows, kCols, scratch_bytes, multiply}; }
+  static Gemm table() { return {kRows, kCols, scratch_bytes, multiply, add}; }
 
  private:
   static constexpr int64_t kCols = kVectors * kLanes<T>;
 
   struct Pass {
+    const T* a;
+    const int64_t* a_depth;
     int64_t depth;
     const T* panel;
     int64_t c_stride;
@@ -38,19 +35,25 @@ class TypedGemm {
   };
 
   template <int Rows, int Vectors>
-  [[gnu::noinline]] static void register_block(const Pass& pass, T* c, const T* a,
-                                               int64_t row_stride, int64_t depth_stride) {
+  [[gnu::noinline]] static void register_block(const Pass& pass, T* c, const int64_t* a_rows) {
     Vec<T> sums[Rows][Vectors] = {};
+    const T* a[Rows];
+#pragma GCC unroll 8
+    for (int row = 0; row < Rows; ++row) {
+      a[row] = pass.a + a_rows[row];
+      // Keeps each row in a register, where the compiler would add offsets inside the loop.
+      asm("" : "+r"(a[row]));
+    }
     const T* b = pass.panel;
-    const T* const end = b + pass.depth * kCols;
+    const int64_t* const end = pass.a_depth + pass.depth;
 #pragma GCC unroll 4
-    for (; b != end; b += kCols, a += depth_stride) {
+    for (const int64_t* k = pass.a_depth; k != end; ++k, b += kCols) {
       Vec<T> right[Vectors];
 #pragma GCC unroll 4
       for (int v = 0; v < Vectors; ++v) right[v] = load(b + v * kLanes<T>);
 #pragma GCC unroll 8
       for (int row = 0; row < Rows; ++row) {
-        const Vec<T> left = splat(a[row * row_stride]);
+        const Vec<T> left = splat(a[row][*k]);
 #pragma GCC unroll 4
         for (int v = 0; v < Vectors; ++v) sums[row][v] = multiply_add(left, right[v], sums[row][v]);
       }
@@ -67,78 +70,92 @@ class TypedGemm {
     }
   }
 
-  // `block_stride` is the distance between blocks of kRows rows of A.
   template <int Vectors>
-  static void panel_product(const Pass& pass, T* c, const Tile& a, int64_t block_stride,
-                            int64_t rows) {
-    const T* from = a.row<T>(0);
-    for (; rows >= kRows; rows -= kRows, from += block_stride, c += kRows * pass.c_stride) {
-      register_block<kRows, Vectors>(pass, c, from, a.row_stride, a.col_stride);
+  static void panel_product(const Pass& pass, T* c, const int64_t* a_rows, int64_t rows) {
+    for (; rows >= kRows; rows -= kRows, a_rows += kRows, c += kRows * pass.c_stride) {
+      register_block<kRows, Vectors>(pass, c, a_rows);
     }
-    constexpr void (*kRest[])(const Pass&, T*, const T*, int64_t, int64_t) = {
+    constexpr void (*kRest[])(const Pass&, T*, const int64_t*) = {
         register_block<1, Vectors>, register_block<2, Vectors>, register_block<3, Vectors>,
         register_block<4, Vectors>, register_block<5, Vectors>};
-    if (rows > 0) kRest[rows - 1](pass, c, from, a.row_stride, a.col_stride);
+    if (rows > 0) kRest[rows - 1](pass, c, a_rows);
   }
 
-  // From a matrix that is contiguous down its columns, into blocks of kRows rows that are too.
-  static void pack_left(T* to, const Tile& a, int64_t rows, int64_t depth) {
+  // Copies a transposed A into blocks of kRows rows that are contiguous, and points `factors`
+  // there.
+  static void pack_left(Factors& factors, int64_t rows, int64_t depth, std::byte* scratch) {
+    auto* const a_rows = reinterpret_cast<int64_t*>(scratch);
+    int64_t* const a_depth = a_rows + rows;
+    T* const to = reinterpret_cast<T*>(a_depth + depth);
     const int64_t whole = rows - rows % kRows;
     for (int64_t k = 0; k < depth; ++k) {
-      const T* from = a.row<T>(0) + k * a.col_stride;
+      const T* from = reinterpret_cast<const T*>(factors.a) + *factors.a_rows + factors.a_depth[k];
       for (int64_t row = 0; row < whole; row += kRows) {
         std::memcpy(to + row * depth + k * kRows, from + row, kRows * sizeof(T));
       }
       for (int64_t row = whole; row < rows; ++row) {
         to[whole * depth + k * kRows + row - whole] = from[row];
       }
+      a_depth[k] = k * kRows;
     }
+    for (int64_t row = 0; row < rows; ++row)
+      a_rows[row] = (row - row % kRows) * depth + row % kRows;
+    factors.a = reinterpret_cast<std::byte*>(to);
+    factors.a_rows = a_rows;
+    factors.a_depth = a_depth;
   }
 
-  static void pack_right(T* to, const Tile& b, int64_t depth, int64_t cols) {
-    if (cols == kCols && b.col_stride == 1) {
+  static void pack_right(T* to, const Factors& factors, int64_t first, int64_t cols,
+                         int64_t depth) {
+    T* const b = reinterpret_cast<T*>(const_cast<std::byte*>(factors.b)) + first * factors.b_step;
+    const int64_t* const offsets = factors.b_depth;
+    if (cols == kCols && factors.b_step == 1) {
       for (int64_t k = 0; k < depth; ++k) {
         for (int64_t col = 0; col < kCols; col += kLanes<T>) {
-          store(to + k * kCols + col, load(b.row<T>(k) + col));
+          store(to + k * kCols + col, load(b + offsets[k] + col));
         }
       }
       return;
     }
     if (cols < kCols) std::memset(to, 0, depth * kCols * sizeof(T));
-    copy_loop(sizeof(T))({reinterpret_cast<std::byte*>(to), kCols, 1}, b, b, b, depth, cols);
-  }
-
-  static Tile at(const Tile& tile, int64_t row, int64_t col) {
-    return {reinterpret_cast<std::byte*>(tile.row<T>(row) + col * tile.col_stride), tile.row_stride,
-            tile.col_stride};
+    // One copy for each stretch of evenly spaced rows.
+    for (int64_t k = 0, end = 1; k < depth; k = end++) {
+      const int64_t stride = end < depth ? offsets[end] - offsets[k] : 0;
+      while (end < depth && offsets[end] - offsets[end - 1] == stride) ++end;
+      const Tile from{reinterpret_cast<std::byte*>(b + offsets[k]), stride, factors.b_step};
+      copy_loop(sizeof(T))({reinterpret_cast<std::byte*>(to + k * kCols), kCols, 1}, from, from,
+                           from, end - k, cols);
+    }
   }
 
   static int64_t scratch_bytes(int64_t rows, int64_t depth) {
-    return round_up((kCols + round_up(rows, kRows)) * depth_per_pass(depth) * sizeof(T));
+    return round_up((kCols + round_up(rows, kRows)) * depth * sizeof(T) +
+                    (rows + depth) * sizeof(int64_t));
   }
 
-  static void multiply(const Tile& c, const Tile& a, const Tile& b, int64_t rows, int64_t cols,
+  static void multiply(const Tile& c, bool adds, const Factors& given, int64_t rows, int64_t cols,
                        int64_t depth, std::byte* scratch) {
-    const int64_t step = depth_per_pass(depth);
+    Factors factors = given;
     T* const panel = reinterpret_cast<T*>(scratch);
-    T* const packed = panel + step * kCols;
-    const bool packs_left = a.row_stride == 1 && a.col_stride > kCols && cols > 2 * kCols;
-    for (int64_t k = 0; k < depth; k += step) {
-      const Pass pass{smaller(step, depth - k), panel, c.row_stride, k > 0};
-      Tile left = at(a, 0, k);
-      if (packs_left) {
-        pack_left(packed, left, rows, pass.depth);
-        left = {reinterpret_cast<std::byte*>(packed), 1, kRows};
-      }
-      const int64_t block_stride = kRows * (packs_left ? pass.depth : a.row_stride);
-      for (int64_t col = 0; col < cols; col += kCols) {
-        const int64_t width = smaller(kCols, cols - col);
-        pack_right(panel, at(b, k, col), pass.depth, width);
-        const auto product = width <= kLanes<T>       ? panel_product<1>
-                             : width <= 2 * kLanes<T> ? panel_product<2>
-                                                      : panel_product<kVectors>;
-        product(pass, c.row<T>(0) + col, left, block_stride, rows);
-      }
+    if (factors.a_is_transposed && cols > 2 * kCols) {
+      pack_left(factors, rows, depth, scratch + depth * kCols * sizeof(T));
+    }
+    const Pass pass{
+        reinterpret_cast<const T*>(factors.a), factors.a_depth, depth, panel, c.row_stride, adds};
+    for (int64_t col = 0; col < cols; col += kCols) {
+      const int64_t width = smaller(kCols, cols - col);
+      pack_right(panel, factors, col, width, depth);
+      const auto product = width <= kLanes<T>       ? panel_product<1>
+                           : width <= 2 * kLanes<T> ? panel_product<2>
+                                                    : panel_product<kVectors>;
+      product(pass, c.row<T>(0) + col, factors.a_rows, rows);
+    }
+  }
+
+  static void add(std::byte* to, const std::byte* from, int64_t count) {
+    T* const sums = reinterpret_cast<T*>(to);
+    for (int64_t i = 0; i < count; i += kLanes<T>) {
+      store(sums + i, load(sums + i) + load(reinterpret_cast<const T*>(from) + i));
     }
   }
 };

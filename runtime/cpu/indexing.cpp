@@ -1,4 +1,4 @@
-// Gather and scatter-add walk the same three views: a dense one, the indices, and the indexed one.
+// Gather and scatter walk the same three views: a dense one, the indices, and the indexed one.
 #include <weft/runtime/cpu/cpu_kernel.h>
 #include <weft/runtime/cpu/grid.h>
 #include <weft/runtime/loop_nest.h>
@@ -16,6 +16,14 @@ struct Copy {
   template <class T>
   static void apply(T& dense, const T& indexed) {
     std::memcpy(&dense, &indexed, sizeof(T));
+  }
+};
+
+struct Replace {
+  static constexpr bool kWritesIndexed = true;
+  template <class T>
+  static void apply(const T& dense, T& indexed) {
+    std::memcpy(&indexed, &dense, sizeof(T));
   }
 };
 
@@ -51,7 +59,7 @@ class IndexingKernel final : public CpuKernel {
   }
 
  private:
-  // Indices along `axis` may collide, so one thread adds them, in order.
+  // Indices along `axis` may collide, so one thread writes them, in order.
   LoopNest make_nest(int axis) {
     std::vector<bool> in_order(dense_.rank());
     in_order[axis] = Action::kWritesIndexed;
@@ -108,23 +116,29 @@ std::unique_ptr<CpuKernel> make(const View& dense, const View& indices, const Vi
   return std::make_unique<IndexingKernel<T, Action>>(dense, indices, indexed, axis);
 }
 
+// Moving elements depends only on their width.
+template <class Action>
+auto mover(DType dtype) {
+  const int64_t bytes = size_of(dtype);
+  return bytes == 1   ? make<uint8_t, Action>
+         : bytes == 2 ? make<uint16_t, Action>
+         : bytes == 4 ? make<uint32_t, Action>
+                      : make<uint64_t, Action>;
+}
+
 }  // namespace
 
 std::unique_ptr<CpuKernel> prepare(const Gather& core, Kernel& kernel, const Target& /*target*/) {
-  const int64_t bytes = size_of(kernel.output->dtype);
-  const auto factory = bytes == 1   ? make<uint8_t, Copy>
-                       : bytes == 2 ? make<uint16_t, Copy>
-                       : bytes == 4 ? make<uint32_t, Copy>
-                                    : make<uint64_t, Copy>;
+  const auto factory = mover<Copy>(kernel.output->dtype);
   return factory(*kernel.output, kernel.operands[1], kernel.operands[0], core.axis);
 }
 
-std::unique_ptr<CpuKernel> prepare(const ScatterAdd& core, Kernel& kernel,
-                                   const Target& /*target*/) {
+std::unique_ptr<CpuKernel> prepare(const Scatter& core, Kernel& kernel, const Target& /*target*/) {
   const DType dtype = kernel.output->dtype;
-  const auto factory = dtype == DType::f32   ? make<float, Accumulate>
-                       : dtype == DType::f64 ? make<double, Accumulate>
-                                             : make<uint64_t, Accumulate>;
+  const auto factory = core.request == Write::replace ? mover<Replace>(dtype)
+                       : dtype == DType::f32          ? make<float, Accumulate>
+                       : dtype == DType::f64          ? make<double, Accumulate>
+                                                      : make<uint64_t, Accumulate>;
   return factory(kernel.operands[1], kernel.operands[0], *kernel.output, core.axis);
 }
 

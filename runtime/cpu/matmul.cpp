@@ -1,45 +1,55 @@
 // The GEMM driver. It cuts the result into blocks, has each multiplied into scratch, and runs the
-// fused map on it while it is still in cache.
+// fused map on it while it is still in cache. A small result of a long sum is summed in parts.
+#include <weft/runtime/cpu/flat_axes.h>
 #include <weft/runtime/cpu/gemm.h>
 #include <weft/runtime/cpu/tile_program.h>
 
-#include <numeric>
+#include <bit>
 
 namespace weft::detail::cpu {
 namespace {
 
 constexpr int64_t kMaxBlockRows = 264;
 constexpr int64_t kMaxBlockCols = 256;
+constexpr int64_t kMaxParts = 16;
 // Multiply-adds that cost as much as one simple operation of a map.
 constexpr int64_t kProductsPerOperation = 2;
 
 // (A B)' = B' A', so a result that is stored transposed is computed transposed.
-void orient(Kernel& kernel) {
+Kernel& oriented(Kernel& kernel) {
   const View& stored = kernel.after.stores[0].view;
   const int rank = stored.rank();
-  if (stored.strides[rank - 2] != 1 || stored.strides[rank - 1] <= 1) return;
-  std::vector<int> order(rank);
-  std::iota(order.begin(), order.end(), 0);
-  std::swap(order[rank - 2], order[rank - 1]);
-  for_each_view(kernel, [&](View& view) { view = view.transpose(order); });
-  std::swap(kernel.operands[0], kernel.operands[1]);
-  std::swap(kernel.after.dims[rank - 2], kernel.after.dims[rank - 1]);
+  if (kernel.operands[0].rank() == rank && stored.strides[rank - 2] == 1 &&
+      stored.strides[rank - 1] > 1) {
+    for_each_view(kernel, [&](View& view) { view = view.move_axis(rank - 2, rank - 1); });
+    std::swap(kernel.operands[0], kernel.operands[1]);
+    std::swap(kernel.after.dims[rank - 2], kernel.after.dims[rank - 1]);
+  }
+  return kernel;
+}
+
+// The parts decide the order of the additions, so they follow the shape alone.
+int64_t count_parts(const Extents& dims, int64_t depth) {
+  const int64_t rows = dims[dims.size() - 2];
+  const int64_t batches = element_count(dims) / (rows * dims.back());
+  const int64_t most =
+      std::min(kMaxParts / batches, depth / std::max({Gemm::kMaxDepth, 2 * rows, 2 * dims.back()}));
+  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(most, 1))));
 }
 
 // No element's value depends on the blocks, so they alone may follow the number of threads.
-Tiling choose_blocks(Kernel& kernel, const Gemm& gemm, int threads) {
-  orient(kernel);
-  const Extents& dims = kernel.after.dims;
+Tiling choose_blocks(const Extents& dims, int64_t depth, int64_t parts, const Gemm& gemm,
+                     int threads) {
   const int col_axis = static_cast<int>(dims.size()) - 1;
   const int64_t rows = dims[col_axis - 1];
   const int64_t cols = dims[col_axis];
-  const int64_t batches = element_count(dims) / (rows * cols);
-  const int64_t work = element_count(dims) * kernel.operands[0].dims.back() / kProductsPerOperation;
+  const int64_t products = element_count(dims) / (rows * cols) * parts;
+  const int64_t work = element_count(dims) * depth / kProductsPerOperation;
   const int64_t shares = std::clamp<int64_t>(work / ThreadPool::kWorthForking, 1, threads);
   int64_t down = ceil_div(rows, kMaxBlockRows);
   int64_t across = ceil_div(cols, kMaxBlockCols);
   const auto is_balanced = [&] {
-    const int64_t blocks = batches * down * across;
+    const int64_t blocks = products * down * across;
     return blocks % shares == 0 || blocks >= 8 * shares;
   };
   while (!is_balanced()) {
@@ -56,69 +66,133 @@ Tiling choose_blocks(Kernel& kernel, const Gemm& gemm, int threads) {
 
 class MatmulKernel final : public CpuKernel {
  public:
-  MatmulKernel(Kernel& kernel, const Target& target)
-      : element_bytes_(size_of(kernel.operands[0].dtype)),
-        gemm_(gemm_for(kernel.operands[0].dtype)),
-        blocks_(choose_blocks(kernel, gemm_, target.threads)),
-        grid_(blocks_),
-        a_(kernel.operands[0]),
+  MatmulKernel(const Matmul& core, Kernel& kernel, const Target& target)
+      : a_(kernel.operands[0]),
         b_(kernel.operands[1]),
-        depth_(a_.dims.back()),
+        batch_axes_(b_.rank() - core.depth_axes - 1),
+        a_rows_(a_, batch_axes_, a_.rank() - core.depth_axes),
+        a_depth_(a_, a_.rank() - core.depth_axes, a_.rank()),
+        b_depth_(b_, batch_axes_, b_.rank() - 1),
+        element_bytes_(size_of(a_.dtype)),
+        gemm_(gemm_for(a_.dtype)),
+        parts_(count_parts(kernel.after.dims, a_depth_.count())),
+        depth_per_pass_(even_piece(ceil_div(a_depth_.count(), parts_), Gemm::kMaxDepth, 16)),
+        blocks_(choose_blocks(kernel.after.dims, a_depth_.count(), parts_, gemm_, target.threads)),
+        grid_(blocks_),
         stride_(round_up(blocks_.cols, gemm_.register_cols)),
         strip_rows_(std::clamp<int64_t>(TileProgram::capacity(kernel.after) / blocks_.cols, 1,
                                         blocks_.rows)),
         epilogue_(std::move(kernel.after),
                   {blocks_.dims, blocks_.row_axis, blocks_.col_axis, strip_rows_, blocks_.cols},
                   target.buffers, stride_),
-        work_(element_count(blocks_.dims) * (depth_ / kProductsPerOperation + epilogue_.work())) {}
+        work_(element_count(blocks_.dims) *
+              (a_depth_.count() / kProductsPerOperation + epilogue_.work())) {}
 
   int64_t scratch_bytes() const override {
-    return block_bytes() +
-           std::max(gemm_.scratch_bytes(blocks_.rows, depth_), epilogue_.scratch_bytes());
+    const int64_t multiplying = tables_bytes() + gemm_.scratch_bytes(blocks_.rows, depth_per_pass_);
+    return block_bytes() + std::max(multiplying, epilogue_.scratch_bytes());
+  }
+
+  int64_t shared_bytes() const override {
+    return parts_ == 1 ? 0 : parts_ * grid_.count() * block_bytes();
   }
 
   void run(const Frame& frame) const override {
+    if (parts_ > 1) return run_in_parts(frame);
     frame.parallel_for(grid_.count(), work_, [&](int64_t begin, int64_t end, std::byte* scratch) {
       Index index;
-      grid_.for_each(begin, end, index, [&] { run_block(frame, scratch, index); });
+      grid_.for_each(begin, end, index, [&] {
+        multiply(frame, index, 0, scratch, scratch + block_bytes());
+        finish(frame, index, scratch, scratch + block_bytes());
+      });
     });
   }
 
  private:
   int64_t block_bytes() const { return round_up(blocks_.rows * stride_ * element_bytes_); }
-
-  // An operand from the block's corner on; along `depth_axis` it starts at 0.
-  Tile operand(const Frame& frame, const View& view, const Index& index, int depth_axis) const {
-    int64_t offset = view.offset;
-    for (int axis = 0; axis < view.rank(); ++axis) {
-      if (axis != depth_axis) offset += index[axis] * view.strides[axis];
-    }
-    return {frame.buffers[view.buffer] + offset * element_bytes_, view.strides[blocks_.row_axis],
-            view.strides[blocks_.col_axis]};
+  int64_t tables_bytes() const {
+    return round_up((blocks_.rows + 2 * depth_per_pass_) * int64_t{sizeof(int64_t)});
   }
 
-  void run_block(const Frame& frame, std::byte* block, Index& index) const {
-    std::byte* const scratch = block + block_bytes();
+  void run_in_parts(const Frame& frame) const {
+    const int64_t blocks = grid_.count();
+    const auto saved = [&](int64_t task) { return frame.shared + task * block_bytes(); };
+    frame.parallel_for(parts_ * blocks, work_, [&](int64_t task, int64_t end, std::byte* scratch) {
+      for (Index index; task < end; ++task) {
+        grid_.for_each(task % blocks, task % blocks + 1, index,
+                       [&] { multiply(frame, index, task / blocks, saved(task), scratch); });
+      }
+    });
+    const auto join_parts = [&](int64_t block, int64_t end, std::byte* scratch) {
+      Index index;
+      grid_.for_each(block, end, index, [&] {
+        for (int64_t part = 1; part < parts_; ++part) {
+          gemm_.add(saved(block), saved(part * blocks + block), blocks_.rows_at(index) * stride_);
+        }
+        finish(frame, index, saved(block++), scratch);
+      });
+    };
+    frame.parallel_for(blocks, element_count(blocks_.dims) * (parts_ + epilogue_.work()),
+                       join_parts);
+  }
+
+  const std::byte* batch_of(const Frame& frame, const View& view, const Index& index) const {
+    int64_t offset = view.offset;
+    for (int axis = 0; axis < batch_axes_; ++axis) offset += index[axis] * view.strides[axis];
+    return frame.buffers[view.buffer] + offset * element_bytes_;
+  }
+
+  void multiply(const Frame& frame, const Index& index, int64_t part, std::byte* block,
+                std::byte* scratch) const {
+    auto* const a_rows = reinterpret_cast<int64_t*>(scratch);
+    int64_t* const a_depth = a_rows + blocks_.rows;
+    int64_t* const b_depth = a_depth + depth_per_pass_;
     const int64_t rows = blocks_.rows_at(index);
-    const int64_t cols = blocks_.cols_at(index);
-    gemm_.multiply({block, stride_, 1}, operand(frame, a_, index, blocks_.col_axis),
-                   operand(frame, b_, index, blocks_.row_axis), rows, cols, depth_, scratch);
+    const int64_t b_step = b_.strides.back();
+    const Factors factors{
+        batch_of(frame, a_, index),
+        a_rows,
+        a_depth,
+        batch_of(frame, b_, index) + index[blocks_.col_axis] * b_step * element_bytes_,
+        b_depth,
+        b_step,
+        a_rows_.is_even() && a_rows_.inner_stride() == 1 &&
+            a_depth_.inner_stride() > gemm_.register_cols};
+    a_rows_.offsets(index[blocks_.row_axis], rows, a_rows);
+    const int64_t begin = a_depth_.count() * part / parts_;
+    const int64_t end = a_depth_.count() * (part + 1) / parts_;
+    for (int64_t k = begin; k < end; k += depth_per_pass_) {
+      const int64_t depth = std::min(depth_per_pass_, end - k);
+      a_depth_.offsets(k, depth, a_depth);
+      b_depth_.offsets(k, depth, b_depth);
+      gemm_.multiply({block, stride_, 1}, k > begin, factors, rows, blocks_.cols_at(index), depth,
+                     scratch + tables_bytes());
+    }
+  }
+
+  void finish(const Frame& frame, Index& index, std::byte* block, std::byte* scratch) const {
+    const int64_t rows = blocks_.rows_at(index);
     const int64_t top = index[blocks_.row_axis];
     for (int64_t row = 0; row < rows; row += strip_rows_) {
       index[blocks_.row_axis] = top + row;
-      epilogue_.run(frame, scratch, index, std::min(strip_rows_, rows - row), cols,
-                    block + row * stride_ * element_bytes_);
+      epilogue_.run(frame, scratch, index, std::min(strip_rows_, rows - row),
+                    blocks_.cols_at(index), block + row * stride_ * element_bytes_);
     }
     index[blocks_.row_axis] = top;
   }
 
-  int64_t element_bytes_;
-  Gemm gemm_;
-  Tiling blocks_;
-  Grid grid_;
   View a_;
   View b_;
-  int64_t depth_;
+  int batch_axes_;
+  FlatAxes a_rows_;
+  FlatAxes a_depth_;
+  FlatAxes b_depth_;
+  int64_t element_bytes_;
+  Gemm gemm_;
+  int64_t parts_;
+  int64_t depth_per_pass_;
+  Tiling blocks_;
+  Grid grid_;
   int64_t stride_;
   int64_t strip_rows_;
   TileProgram epilogue_;
@@ -127,8 +201,8 @@ class MatmulKernel final : public CpuKernel {
 
 }  // namespace
 
-std::unique_ptr<CpuKernel> prepare(const Matmul& /*core*/, Kernel& kernel, const Target& target) {
-  return std::make_unique<MatmulKernel>(kernel, target);
+std::unique_ptr<CpuKernel> prepare(const Matmul& core, Kernel& kernel, const Target& target) {
+  return std::make_unique<MatmulKernel>(core, oriented(kernel), target);
 }
 
 }  // namespace weft::detail::cpu

@@ -6,11 +6,11 @@ namespace weft::detail::cpu {
 namespace {
 
 // One row of an operand.
-template <class T, bool IsUniform = false>
+template <class T, bool IsRepeated = false>
 class Row {
  public:
-  Row(const Tile& tile, int64_t row) : data_(tile.row<T>(row)), first_(IsUniform ? *data_ : T{}) {}
-  T operator[](int64_t col) const { return IsUniform ? first_ : data_[col]; }
+  Row(const Tile& tile, int64_t row) : data_(tile.row<T>(row)), first_(IsRepeated ? *data_ : T{}) {}
+  T operator[](int64_t col) const { return IsRepeated ? first_ : data_[col]; }
 
  private:
   const T* data_;
@@ -18,7 +18,7 @@ class Row {
 };
 
 template <class T>
-using Uniform = Row<T, true>;
+using Repeated = Row<T, true>;
 
 template <class... Rows, class Function, class... Tiles>
 void for_each_element(Function function, Tile out, int64_t rows, int64_t cols, Tiles... tiles) {
@@ -58,16 +58,16 @@ void function_loop(const Tile& out, const Tile& a, const Tile& b, const Tile& c,
     for_each_element<Row<T>>(Function, out, rows, cols, a);
   } else if constexpr (Arity == 2) {
     if (b.col_stride == 0)
-      return for_each_element<Row<T>, Uniform<T>>(Function, out, rows, cols, a, b);
+      return for_each_element<Row<T>, Repeated<T>>(Function, out, rows, cols, a, b);
     if (a.col_stride == 0)
-      return for_each_element<Uniform<T>, Row<T>>(Function, out, rows, cols, a, b);
+      return for_each_element<Repeated<T>, Row<T>>(Function, out, rows, cols, a, b);
     for_each_element<Row<T>, Row<T>>(Function, out, rows, cols, a, b);
   } else if (b.col_stride == 0 && c.col_stride == 0) {
-    for_each_element<Mask, Uniform<T>, Uniform<T>>(Function, out, rows, cols, a, b, c);
+    for_each_element<Mask, Repeated<T>, Repeated<T>>(Function, out, rows, cols, a, b, c);
   } else if (b.col_stride == 0) {
-    for_each_element<Mask, Uniform<T>, Row<T>>(Function, out, rows, cols, a, b, c);
+    for_each_element<Mask, Repeated<T>, Row<T>>(Function, out, rows, cols, a, b, c);
   } else if (c.col_stride == 0) {
-    for_each_element<Mask, Row<T>, Uniform<T>>(Function, out, rows, cols, a, b, c);
+    for_each_element<Mask, Row<T>, Repeated<T>>(Function, out, rows, cols, a, b, c);
   } else {
     for_each_element<Mask, Row<T>, Row<T>>(Function, out, rows, cols, a, b, c);
   }
