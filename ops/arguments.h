@@ -73,6 +73,17 @@ class Axes {
   bool except_ = false;
 };
 
+/// A setting for the height and the width of an image: one number for both, or one each.
+struct Pair {
+  template <detail::Integer T>
+  Pair(T both) : Pair(both, both) {}
+  template <detail::Integer T, detail::Integer U>
+  Pair(T first, U second) : height(first), width(second) {}
+
+  int64_t height;
+  int64_t width;
+};
+
 /// Whether reduced axes stay with length 1: one answer for all, or one for each listed axis.
 struct KeepDims {
   template <std::same_as<bool> T>

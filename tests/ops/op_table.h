@@ -33,6 +33,8 @@ OpCases reduction_cases();
 OpCases shape_cases();
 OpCases product_cases();
 OpCases loss_cases();
+OpCases window_cases();
+OpCases sequence_cases();
 
 }  // namespace weft
 

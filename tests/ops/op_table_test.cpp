@@ -8,8 +8,8 @@ namespace {
 
 OpCases all_cases() {
   OpCases all;
-  for (const auto table :
-       {elementwise_cases, reduction_cases, shape_cases, product_cases, loss_cases}) {
+  for (const auto table : {elementwise_cases, reduction_cases, shape_cases, product_cases,
+                           loss_cases, window_cases, sequence_cases}) {
     std::ranges::move(table(), std::back_inserter(all));
   }
   return all;

@@ -1,0 +1,90 @@
+#include <weft/graph/format.h>
+#include <weft/nn/norms.h>
+#include <weft/nn/parameters.h>
+#include <weft/ops/arithmetic.h>
+#include <weft/ops/batch_statistics.h>
+#include <weft/ops/creation.h>
+#include <weft/ops/normalization.h>
+#include <weft/ops/reductions.h>
+#include <weft/ops/reshape_op.h>
+
+namespace weft::nn {
+
+using namespace detail;
+
+namespace {
+
+// Ones still tell the op which axes to take, and cost nothing.
+Node or_ones(const Node& weight, const Shape& shape, const Node& x) {
+  return weight.has_value() ? weight : full(shape, 1, arithmetic_dtype(x.dtype()));
+}
+
+}  // namespace
+
+LayerNorm::LayerNorm(const std::string& name, const Shape& shape, const NormLayerOptions& options,
+                     SourceLocation location)
+    : shape_(shape), eps_(options.eps) {
+  if (!options.affine) return;
+  call("LayerNorm", location, [&] {
+    weight = parameter(name, "weight", shape, init::ones(), options);
+    if (options.bias) bias = parameter(name, "bias", shape, init::zeros(), options);
+  });
+}
+
+Node LayerNorm::operator()(const Operand& x) const {
+  return call("LayerNorm", x.location,
+              [&] { return layer_norm(x, or_ones(weight, shape_, x), bias, {eps_}); });
+}
+
+RmsNorm::RmsNorm(const std::string& name, int64_t width, const NormLayerOptions& options,
+                 SourceLocation location)
+    : eps_(options.eps) {
+  call("RmsNorm", location, [&] {
+    shape_ = {width};
+    if (options.affine) weight = parameter(name, "weight", shape_, init::ones(), options);
+  });
+}
+
+Node RmsNorm::operator()(const Operand& x) const {
+  return call("RmsNorm", x.location,
+              [&] { return rms_norm(x, or_ones(weight, shape_, x), {eps_}); });
+}
+
+BatchNorm::BatchNorm(const std::string& name, int64_t channels, const BatchNormOptions& options,
+                     SourceLocation location)
+    : options_(options) {
+  call("BatchNorm", location, [&] {
+    if (!(options.momentum >= 0 && options.momentum <= 1)) {
+      fail("the momentum {} is not in [0, 1]", options.momentum);
+    }
+    const VariableOptions statistic{arithmetic_dtype(options.dtype), false};
+    running_mean = variable(name + ".running_mean", {channels}, init::zeros(), statistic);
+    running_var = variable(name + ".running_var", {channels}, init::ones(), statistic);
+    num_batches_tracked = variable(name + ".num_batches_tracked", Tensor::zeros({}, DType::i64));
+    if (!options.affine) return;
+    weight = parameter(name, "weight", {channels}, init::ones(), options);
+    bias = parameter(name, "bias", {channels}, init::zeros(), options);
+  });
+}
+
+Node BatchNorm::operator()(const Operand& x, Pass& pass) const {
+  return call("BatchNorm", x.location, [&] {
+    // Built in training too, for its checks: the pass stays as it was if they fail.
+    Node y = batch_norm(x, running_mean, running_var, weight, bias, {options_.eps});
+    if (!pass.training) return y;
+    y = batch_norm(x, {}, {}, weight, bias, {options_.eps});
+    const auto track = [&](const Node& running, const Node& seen) {
+      pass.update(running, [&](const Node& old) {
+        return (1 - options_.momentum) * old +
+               options_.momentum * shaped_as(seen, running, "the batch's statistic");
+      });
+    };
+    const Node wide = with_batch_statistics(cast(x, running_mean.dtype()));
+    track(running_mean, reduce_mean(wide, Axes::except(1)));
+    track(running_var, reduce_var(wide, Axes::except(1), {.ddof = 1}));
+    pass.update(num_batches_tracked, [](const Node& old) { return old + 1; });
+    return y;
+  });
+}
+
+}  // namespace weft::nn

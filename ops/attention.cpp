@@ -1,0 +1,236 @@
+#include <weft/graph/format.h>
+#include <weft/graph/term.h>
+#include <weft/ops/arithmetic.h>
+#include <weft/ops/attention.h>
+#include <weft/ops/attention_kernels.h>
+#include <weft/ops/broadcast_op.h>
+#include <weft/ops/cast.h>
+#include <weft/ops/creation.h>
+#include <weft/ops/logic.h>
+#include <weft/ops/math.h>
+#include <weft/ops/matmul.h>
+#include <weft/ops/reductions.h>
+#include <weft/ops/reshape.h>
+#include <weft/ops/reshape_op.h>
+#include <weft/ops/sizes.h>
+#include <weft/ops/softmax.h>
+#include <weft/ops/transpose.h>
+
+#include <cmath>
+
+namespace weft {
+
+using namespace detail;
+
+namespace {
+
+Shape batch_of(const Shape& x) { return with_axes_replaced(x, x.rank() - 2, x.rank(), {}); }
+
+Shape matrices(const Shape& batch, const Dim& rows, const Dim& cols) {
+  return with_axes_replaced(batch, batch.rank(), batch.rank(), {rows, cols});
+}
+
+// The inputs are q, k, v and the mask, which is a scalar where there is none.
+Shape attended_shape(const ShapeContext& context) {
+  const Shape& q = context.shape(0);
+  const Shape& k = context.shape(1);
+  const Shape& v = context.shape(2);
+  if (!q.has_rank() || !k.has_rank() || !v.has_rank()) return Shape::unknown_rank();
+  const auto refuse = [&](const char* cause) { fail("{}: q {}, k {}, v {}", cause, q, k, v); };
+  if (std::min({q.rank(), k.rank(), v.rank()}) < 2) refuse("each needs a length and a width");
+  if (!unify(q[-1], k[-1])) refuse("the widths of q and k differ");
+  if (!unify(k[-2], v[-2])) refuse("the lengths of k and v differ");
+  std::optional<Shape> batch = broadcast(batch_of(q), batch_of(k));
+  if (batch) batch = broadcast(*batch, batch_of(v));
+  if (!batch) refuse("the leading axes do not broadcast");
+  const Shape scores = matrices(*batch, q[-2], k[-2]);
+  const std::optional<Shape> with_mask = broadcast(scores, context.shape(3));
+  if (!with_mask || !unify(*with_mask, scores)) {
+    fail("the mask {} does not broadcast to the scores {}", context.shape(3), scores);
+  }
+  return matrices(*batch, q[-2], v[-1]);
+}
+
+Node flipped(const Node& x) { return swapaxes(x, -1, -2); }
+
+struct Settings {
+  bool causal;
+  std::optional<double> scale;
+
+  AttentionKernels kernels(ComputeContext& context) const {
+    const View& q = context.input(0);
+    const Extents batch = batch_of(attended_shape(context.types())).extents();
+    const double width = std::max(static_cast<double>(q.dims.back()), 1.0);
+    return {context,
+            batch,
+            q,
+            context.input(1),
+            context.input(2),
+            context.input(3),
+            causal,
+            scale.value_or(1 / std::sqrt(width))};
+  }
+
+  Node scaled(const Node& x, const Node& q) const {
+    return scale ? x * *scale : x * rsqrt(cast(maximum(dim(q, -1), 1), q.dtype()));
+  }
+
+  // All the weights at once, from ordinary ops.
+  Node weights(const Node& q, const Node& k, const Node& mask) const {
+    Node scores = scaled(matmul(q, flipped(k)), q);
+    Node sees = mask;
+    if (is_float(mask.dtype())) {
+      scores = scores + mask;
+      sees = mask != -INFINITY;
+    }
+    if (causal) {
+      const Node last_seen = arange(dim(q, -2)) + dim(k, -2) - dim(q, -2);
+      sees = sees && arange(dim(k, -2)) <= expand_dims(last_seen, 1);
+    }
+    // Finite, so that a row that sees nothing is no NaN on its way to zeros.
+    const double lowest = q.dtype() == DType::f64 ? std::numeric_limits<double>::lowest()
+                                                  : std::numeric_limits<float>::lowest();
+    return where(sees, softmax(where(sees, scores, lowest)), 0);
+  }
+};
+
+// The shapes of the gradients at q, k and v, before any broadcast is undone.
+std::array<Extents, 3> gradient_dims(const ShapeContext& context) {
+  const Shape batch = batch_of(attended_shape(context));
+  std::array<Extents, 3> dims;
+  for (size_t i = 0; i < 3; ++i) {
+    dims[i] = matrices(batch, context.shape(i)[-2], context.shape(i)[-1]).extents();
+  }
+  return dims;
+}
+
+std::array<View, 3> gradient_views(const View& flat, const ShapeContext& context) {
+  std::array<View, 3> views;
+  int64_t first = 0;
+  for (size_t i = 0; const Extents& dims : gradient_dims(context)) {
+    views[i++] = AttentionKernels::with_heads_adjacent(flat, first, dims);
+    first += element_count(dims);
+  }
+  return views;
+}
+
+/// The three gradients end to end, because they share their work. Its inputs are those of the
+/// Attention, its output, and the gradient there.
+class AttentionGradients final : public Op {
+ public:
+  explicit AttentionGradients(const Settings& settings) : settings_(settings) {}
+
+  std::string name() const override { return "AttentionGradients"; }
+
+  TensorType infer_shape(const ShapeContext& context) const override {
+    int64_t count = 0;
+    for (size_t i = 0; i < 3; ++i) {
+      if (!context.shape(i).is_fixed()) return {{Dim::dynamic()}, context.dtype(0)};
+    }
+    for (const Extents& dims : gradient_dims(context)) count += element_count(dims);
+    return {{count}, context.dtype(0)};
+  }
+
+  View compute(ComputeContext& context) const override {
+    View flat = context.allocate(context.output_dims(), context.output_dtype());
+    settings_.kernels(context).gradients(context.input(4), context.input(5),
+                                         gradient_views(flat, context.types()));
+    return flat;
+  }
+
+ private:
+  Settings settings_;
+};
+
+/// One of the three. Its last input is the same from ordinary ops, and supplies its derivatives.
+class AttentionGradient final : public Op {
+ public:
+  explicit AttentionGradient(size_t which) : which_(which) {}
+
+  std::string name() const override { return "AttentionGradient"; }
+
+  TensorType infer_shape(const ShapeContext& context) const override {
+    return {context.shape(5), context.dtype(5)};
+  }
+
+  View compute(ComputeContext& context) const override {
+    return gradient_views(context.input(4), context.types())[which_];
+  }
+
+  std::vector<Node> gradient(const GradientContext& context) const override {
+    return {{}, {}, {}, {}, {}, context.grad()};
+  }
+
+ private:
+  size_t which_;
+};
+
+class Attention final : public Op {
+ public:
+  explicit Attention(const Settings& settings) : settings_(settings) {}
+
+  std::string name() const override { return "Attention"; }
+
+  TensorType infer_shape(const ShapeContext& context) const override {
+    return {attended_shape(context), context.dtype(0)};
+  }
+
+  View compute(ComputeContext& context) const override {
+    return settings_.kernels(context).output();
+  }
+
+  std::vector<Node> gradient(const GradientContext& context) const override {
+    const std::vector<Node>& x = context.output().inputs();
+    const Node& g = context.grad();
+    const Node all = make_node(std::make_shared<AttentionGradients>(settings_),
+                               {x[0], x[1], x[2], x[3], context.output(), g});
+    const Node weights = settings_.weights(x[0], x[1], x[3]);
+    const Node at_weights = matmul(g, flipped(x[2]));
+    const Node along = reduce_sum(at_weights * weights, -1, {.keepdims = true});
+    const Node at_products = settings_.scaled(weights * (at_weights - along), x[0]);
+    std::vector<Node> gradients{matmul(at_products, x[1]), matmul(flipped(at_products), x[0]),
+                                matmul(flipped(weights), g)};
+    for (size_t which = 0; which < 3; ++which) {
+      std::vector<Input> inputs;
+      inputs.reserve(x.size() + 2);
+      for (const Node& input : x) inputs.emplace_back(input, Use::shape_only);
+      inputs.insert(inputs.end(), {all, {gradients[which], Use::gradient_only}});
+      gradients[which] =
+          sum_like(make_node(std::make_shared<AttentionGradient>(which), inputs), x[which]);
+    }
+    return gradients;
+  }
+
+ private:
+  Settings settings_;
+};
+
+}  // namespace
+
+Node attention(const Operand& q, const Node& k, const Node& v, const AttentionOptions& options) {
+  return call("attention", q.location, [&] {
+    require_dtype(q.dtype(), DTypes::floats);
+    for (const Node& other : {k, v}) require_same_dtype(q.dtype(), other.dtype());
+    const Settings settings{options.causal, options.scale};
+    const Node mask = options.mask.has_value() ? options.mask : full({}, true, DType::boolean);
+    if (mask.dtype() != DType::boolean && mask.dtype() != q.dtype()) {
+      fail("the mask must be boolean or {}, not {}; use cast", q.dtype(), mask.dtype());
+    }
+    return in_arithmetic_dtype(q, [&](const Node& wide) {
+      const auto widened = [&](const Node& x) { return cast(x, wide.dtype()); };
+      if (mask.dtype() == DType::boolean) {
+        return make_node(std::make_shared<Attention>(settings),
+                         {wide, widened(k), widened(v), mask});
+      }
+      const Node queries =
+          require_shape({wide, {k, Use::shape_only}, {v, Use::shape_only}, {mask, Use::shape_only}},
+                        [](const ShapeContext& context) {
+                          attended_shape(context);
+                          return context.shape(0);
+                        });
+      return matmul(settings.weights(queries, widened(k), widened(mask)), widened(v));
+    });
+  });
+}
+
+}  // namespace weft

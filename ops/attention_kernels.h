@@ -1,0 +1,57 @@
+// Attention and its gradients from the usual kernels, one block of queries or keys at a time. Only
+// one block's scores exist at once, and blocks that a causal mask hides are left out.
+#pragma once
+
+#include <weft/graph/compute_context.h>
+
+#include <array>
+
+namespace weft::detail {
+
+class AttentionKernels {
+ public:
+  /// `batch` is what the leading axes of all views broadcast to.
+  AttentionKernels(ComputeContext& context, const Extents& batch, const View& q, const View& k,
+                   const View& v, const View& mask, bool causal, double scale);
+
+  View output() const;
+  /// Stores the gradients at q, k and v, each with all of the batch's axes.
+  void gradients(const View& output, const View& gradient, const std::array<View, 3>& into) const;
+
+  /// `count(dims)` elements of `flat` as (..., heads, length, width), with the heads of one
+  /// position side by side. Joining the heads afterwards is then a view.
+  static View with_heads_adjacent(const View& flat, int64_t first, const Extents& dims);
+
+ private:
+  struct Span {
+    int64_t first;
+    int64_t count;
+  };
+
+  /// A softmax over all keys is `weights * inverse_total`, where weights are `exp(score - max)`.
+  struct Softmax {
+    View weights;
+    View max;
+    View inverse_total;
+  };
+
+  static std::vector<Span> blocks_of(int64_t length);
+  View rows(const View& x, Span span) const { return x.slice(row_axis_, span.first, span.count); }
+  View flipped(const View& x) const { return x.move_axis(row_axis_, row_axis_ + 1); }
+  /// `value` where the query sees the key, else `hidden`; with the keys as rows if `by_key`.
+  Expr masked(const Expr& value, double hidden, Span queries, Span keys, bool by_key) const;
+  Softmax softmax_of(Span queries) const;
+
+  ComputeContext& context_;
+  int row_axis_;
+  View q_;
+  View k_;
+  View v_;
+  bool causal_;
+  double scale_;
+  int64_t queries_;
+  int64_t keys_;
+  View mask_;
+};
+
+}  // namespace weft::detail

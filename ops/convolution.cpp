@@ -1,0 +1,174 @@
+#include <weft/graph/format.h>
+#include <weft/graph/term.h>
+#include <weft/ops/cast.h>
+#include <weft/ops/convolution.h>
+#include <weft/ops/convolution_kernels.h>
+#include <weft/ops/reshape_op.h>
+
+namespace weft {
+
+using namespace detail;
+
+namespace {
+
+struct Geometry {
+  Extents stride;
+  Extents padding;
+  Extents dilation;
+  int64_t groups;
+  Extents output_padding = {};
+
+  WindowAxis along(int axis, int64_t size) const {
+    const WindowAxis window{size, stride[axis - 2], dilation[axis - 2], padding[axis - 2]};
+    window.validate();
+    return window;
+  }
+
+  Shape convolved(const Shape& x, const Shape& weight) const {
+    require_groups(weight);
+    if (!unify(x[1], weight[1] * groups)) {
+      fail("the input {} has {} channels, but the weight {} with groups = {} takes {}", x, x[1],
+           weight, groups, weight[1] * groups);
+    }
+    std::vector<Dim> dims{x[0], weight[0]};
+    for (int axis = 2; axis < x.rank(); ++axis) {
+      const Dim counts = along(axis, least_size(weight[axis])).count(x[axis]);
+      dims.push_back(weight[axis].is_fixed() ? counts : Dim::dynamic(1, counts.max()));
+    }
+    return dims;
+  }
+
+  Shape spread(const Shape& x, const Shape& weight) const {
+    require_groups(weight);
+    if (!unify(x[1], weight[0])) {
+      fail("the input {} has {} channels, but the weight {} takes {}", x, x[1], weight, weight[0]);
+    }
+    std::vector<Dim> dims{x[0], weight[1] * groups};
+    for (int axis = 2; axis < x.rank(); ++axis) {
+      const WindowAxis window = along(axis, least_size(weight[axis]));
+      const int64_t extra = output_padding[axis - 2];
+      if (extra < 0 || extra >= std::max(window.stride, window.dilation)) {
+        fail("the output_padding {} must be at least 0, and below the stride or the dilation",
+             extra);
+      }
+      const auto length = [&](int64_t count) {
+        if (count > Dim::kUnbounded / 4 / window.stride) return Dim::kUnbounded;
+        return count == 0 ? 0 : window.reach(count) - 2 * window.padding + extra;
+      };
+      const int64_t most = weight[axis].is_fixed() ? length(x[axis].max()) : Dim::kUnbounded;
+      if (most < 1) fail("axis {} of {} gives no output with padding {}", axis, x, window.padding);
+      dims.push_back(Dim::dynamic(std::max<int64_t>(length(x[axis].min()), 1), most));
+    }
+    return dims;
+  }
+
+ private:
+  static int64_t least_size(const Dim& size) {
+    return std::clamp<int64_t>(1, size.min(), size.max());
+  }
+
+  void require_groups(const Shape& weight) const {
+    if (groups < 1 || (weight[0].is_fixed() && weight[0].value() % groups != 0)) {
+      fail("groups = {} does not divide the first axis of the weight {}", groups, weight);
+    }
+  }
+};
+
+/// sum(conv(x, w) * y) is linear in each of x, w and y. This op is its gradient at one of them,
+/// from the other two in that order, so the three cases are each other's derivatives.
+class Convolution final : public Op {
+ public:
+  enum class Gives : uint8_t { x, w, y };
+
+  Convolution(Gives gives, Geometry geometry) : gives_(gives), geometry_(std::move(geometry)) {}
+
+  std::string name() const override {
+    return gives_ == Gives::y   ? "Conv"
+           : gives_ == Gives::x ? "ConvTranspose"
+                                : "ConvWeightGradient";
+  }
+
+  // In a gradient, a third input has the result's shape.
+  TensorType infer_shape(const ShapeContext& context) const override {
+    if (context.input_count() == 3) return {context.shape(2), context.dtype(0)};
+    return {gives_ == Gives::y ? geometry_.convolved(context.shape(0), context.shape(1))
+                               : geometry_.spread(context.shape(1), context.shape(0)),
+            context.dtype(0)};
+  }
+
+  View compute(ComputeContext& context) const override {
+    const View& a = context.input(0);
+    const View& b = context.input(1);
+    const Extents& dims = context.output_dims();
+    if (a.size() == 0 || b.size() == 0 || element_count(dims) == 0) return context.map(0);
+    const Extents& weight = gives_ == Gives::x ? a.dims : gives_ == Gives::y ? b.dims : dims;
+    ConvolutionKernels kernels{context, {}, geometry_.groups};
+    for (int axis = 2; axis < a.rank(); ++axis) {
+      kernels.window.push_back(geometry_.along(axis, weight[axis]));
+    }
+    if (gives_ == Gives::y) return kernels.output(a, b, dims);
+    if (gives_ == Gives::x) return kernels.input_gradient(b, a, dims);
+    return kernels.weight_gradient(a, b, dims);
+  }
+
+  std::vector<Node> gradient(const GradientContext& context) const override {
+    std::vector<Node> factors{context.input(0), context.input(1)};
+    factors.insert(factors.begin() + static_cast<int>(gives_), context.grad());
+    std::vector<Node> gradients;
+    for (const Gives at : {Gives::x, Gives::w, Gives::y}) {
+      if (at == gives_) continue;
+      std::vector<Input> inputs(factors.begin(), factors.end());
+      inputs.erase(inputs.begin() + static_cast<int>(at));
+      inputs.emplace_back(factors[static_cast<int>(at)], Use::shape_only);
+      gradients.push_back(make_node(std::make_shared<Convolution>(at, geometry_), inputs));
+    }
+    return gradients;
+  }
+
+ private:
+  Gives gives_;
+  Geometry geometry_;
+};
+
+template <class Options>
+Node convolve(const char* function, const Operand& x, const Node& weight, const Options& options) {
+  return call(function, x.location, [&] {
+    constexpr bool kTransposed = requires { options.output_padding; };
+    require_same_dtype(x.dtype(), weight.dtype());
+    require_dtype(x.dtype(), DTypes::floats);
+    Geometry geometry{listed(options.stride), listed(options.padding), listed(options.dilation),
+                      options.groups};
+    if constexpr (kTransposed) geometry.output_padding = listed(options.output_padding);
+    const auto spatial_axes = static_cast<int>(geometry.stride.size());
+    const std::string axes = fmt::format("({} / groups, {})", kTransposed ? "in, out" : "out, in",
+                                         spatial_axes == 1 ? "length" : "height, width");
+    return in_arithmetic_dtype(as_images(x, spatial_axes), [&](const Node& wide) {
+      const Node taps = cast(with_rank(weight, spatial_axes + 2, "the weight", axes), wide.dtype());
+      using Gives = Convolution::Gives;
+      return make_node(std::make_shared<Convolution>(kTransposed ? Gives::x : Gives::y, geometry),
+                       {kTransposed ? taps : wide, kTransposed ? wide : taps});
+    });
+  });
+}
+
+}  // namespace
+
+Node conv1d(const Operand& x, const Node& weight, const ConvOptions<int64_t>& options) {
+  return convolve("conv1d", x, weight, options);
+}
+
+Node conv2d(const Operand& x, const Node& weight, const ConvOptions<Pair>& options) {
+  return convolve("conv2d", x, weight, options);
+}
+
+Node conv_transpose1d(const Operand& x, const Node& weight,
+                      const ConvTransposeOptions<int64_t>& options) {
+  return convolve("conv_transpose1d", x, weight, options);
+}
+
+Node conv_transpose2d(const Operand& x, const Node& weight,
+                      const ConvTransposeOptions<Pair>& options) {
+  return convolve("conv_transpose2d", x, weight, options);
+}
+
+}  // namespace weft
