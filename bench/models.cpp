@@ -40,6 +40,33 @@ Node mlp(const Node& x, const Node& y) {
   return cross_entropy(dense("net", x, {784, 256, 128, 10}, rectified), y);
 }
 
+Node conv_pool(const std::string& name, const Node& x, int64_t in, int64_t out) {
+  const nn::Conv2d conv(
+      name, in, out, 3,
+      {.padding = 1, .weight_init = by_fan_in(9 * in), .bias_init = init::zeros()});
+  return max_pool2d(relu(conv(x)), 2);
+}
+
+Node cnn(const Node& x, const Node& y) {
+  const Node features = conv_pool("conv2", conv_pool("conv1", x, 1, 32), 32, 64);
+  return cross_entropy(dense("net", flatten(features, 1), {3136, 128, 10}, rectified), y);
+}
+
+Node gpt(const Node& x, const Node& y) {
+  constexpr int64_t kWidth = 128;
+  const nn::EmbeddingOptions small{.weight_init = init::normal(0, 0.02)};
+  const nn::Embedding tokens("tokens", 256, kWidth, small);
+  Node h = tokens(x) + nn::Embedding("positions", x.shape()[1].value(), kWidth, small).weight;
+  for (const std::string name : {"0", "1", "2", "3"}) {
+    const nn::MultiheadAttention attend(name + ".attention", kWidth, 4,
+                                        {.weight_init = by_fan_in(kWidth)});
+    h += attend(nn::LayerNorm(name + ".norm1", kWidth)(h), {.causal = true});
+    h += dense(name, nn::LayerNorm(name + ".norm2", kWidth)(h), {kWidth, 4 * kWidth, kWidth},
+               [](const Node& a) { return gelu(a, {.approximate = true}); });
+  }
+  return cross_entropy(matmul(nn::LayerNorm("norm", kWidth)(h), transpose(tokens.weight)), y);
+}
+
 Node pinn(const Node& x, const Node& t) {
   const Node u = dense("net", concat({x, t}, 1), {2, 64, 64, 64, 1}, squashed);
   const std::vector<Node> first = gradients(reduce_sum(u), {x, t});
@@ -64,6 +91,8 @@ Workload training(const std::string& name, Node (*loss_of)(const Node&, const No
 std::vector<Workload> models() {
   return {training("tiny", tiny, normal({16, 8}), normal({16, 1}, 1)),
           training("mlp", mlp, normal({128, 784}), labels({128}, 10)),
+          training("cnn", cnn, normal({64, 1, 28, 28}), labels({64}, 10)),
+          training("gpt", gpt, labels({12, 64}, 256), labels({12, 64}, 256, 2)),
           training("pinn", pinn, normal({1024, 1}), normal({1024, 1}, 1))};
 }
 
