@@ -59,3 +59,4 @@
 #include <weft/runtime/device.h>
 #include <weft/runtime/executor.h>
 #include <weft/runtime/function.h>
+#include <weft/runtime/profile.h>

@@ -49,6 +49,7 @@ void measure(benchmark::State& state, const bench::Workload& workload, Prepared&
   state.counters["first_ms"] = current.first_ms;
   state.counters["kernels"] = static_cast<double>(current.function.stats().kernels);
   state.counters["arena"] = static_cast<double>(current.function.stats().arena_bytes);
+  state.counters["live"] = static_cast<double>(current.function.stats().peak_live_bytes);
 }
 
 }  // namespace
@@ -57,10 +58,15 @@ int main(int argc, char** argv) {
   constexpr int kRepetitions = 25;
   constexpr double kSecondsEach = 0.04;
   benchmark::Initialize(&argc, argv);
-  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
+  const bool profiles = argc == 3 && argv[1] == std::string_view("--profile");
+  if (!profiles && benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
   Prepared current;
   for (const auto& group : {bench::models(), bench::reductions()}) {
     for (const bench::Workload& workload : group) {
+      if (profiles && workload.name == argv[2]) {
+        current = prepare(workload);
+        fmt::print("{}", current.function.profile(current.feeds, 100).table());
+      }
       const auto run = [workload, &current](benchmark::State& s) { measure(s, workload, current); };
       benchmark::RegisterBenchmark(workload.name.c_str(), run)
           ->UseRealTime()
@@ -70,6 +76,6 @@ int main(int argc, char** argv) {
           ->ReportAggregatesOnly();
     }
   }
-  benchmark::RunSpecifiedBenchmarks();
+  if (!profiles) benchmark::RunSpecifiedBenchmarks();
   return 0;
 }

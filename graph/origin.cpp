@@ -1,6 +1,11 @@
 #include <weft/graph/format.h>
 #include <weft/graph/origin.h>
 
+std::string weft::to_string(const SourceLocation& location) {
+  const std::string_view file = location.file;
+  return fmt::format("{}:{}", file.substr(file.find_last_of("/\\") + 1), location.line);
+}
+
 namespace weft::detail {
 namespace {
 
@@ -10,11 +15,9 @@ thread_local const Origin* outermost = nullptr;
 }  // namespace
 
 Error error_at(const Origin& origin, std::string_view cause, std::string_view op_name) {
-  std::string_view file = origin.location.file;
-  file.remove_prefix(file.find_last_of("/\\") + 1);
-  return Error{fmt::format("{}{}: {}, at {}:{}", origin.backward ? "gradient of " : "",
-                           origin.function != nullptr ? origin.function : op_name, cause, file,
-                           origin.location.line)};
+  return Error{fmt::format("{}{}: {}, at {}", origin.backward ? "gradient of " : "",
+                           origin.function != nullptr ? origin.function : op_name, cause,
+                           to_string(origin.location))};
 }
 
 OriginScope::OriginScope(const Origin& origin) : origin_(origin) {

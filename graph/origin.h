@@ -2,6 +2,7 @@
 
 #include <weft/graph/error.h>
 
+#include <string>
 #include <string_view>
 
 namespace weft {
@@ -16,6 +17,9 @@ struct SourceLocation {
     return {file, line};
   }
 };
+
+/// "model.cpp:41", without the folder.
+std::string to_string(const SourceLocation& location);
 
 /// The call in the user's code that made a node.
 struct Origin {

@@ -18,7 +18,9 @@ class Executable {
 
   /// `buffers` has the address of each buffer. The workspace, the arena and the variables are in
   /// the back end's memory; feeds, results and constants are on the host. Allocates nothing.
-  virtual void run(std::span<std::byte* const> buffers, std::byte* workspace) = 0;
+  /// Unless `seconds` is empty, it gets the time of each kernel.
+  virtual void run(std::span<std::byte* const> buffers, std::byte* workspace,
+                   std::span<double> seconds) = 0;
 };
 
 class Backend {

@@ -23,6 +23,7 @@ class CompiledFunction {
   CompiledFunction(std::shared_ptr<ExecutorState> executor, Signature signature);
 
   void run(std::span<const Tensor> feeds, std::vector<Tensor>& results);
+  Profile profile(std::span<const Tensor> feeds, int runs);
   FunctionStats stats();
 
  private:
@@ -33,6 +34,9 @@ class CompiledFunction {
   };
 
   Access claim();
+  /// Needs the claim.
+  Plan& step(std::span<const Tensor> feeds, std::vector<Tensor>& results,
+             std::span<double> seconds);
   Plan& plan_for(std::span<const Tensor> feeds);
 
   const std::shared_ptr<ExecutorState> executor_;

@@ -31,6 +31,29 @@ CompiledFunction::CompiledFunction(std::shared_ptr<ExecutorState> executor, Sign
 
 void CompiledFunction::run(std::span<const Tensor> feeds, std::vector<Tensor>& results) {
   const Access running = claim();
+  step(feeds, results, {});
+}
+
+Profile CompiledFunction::profile(std::span<const Tensor> feeds, int runs) {
+  if (runs < 1) fail("profile: runs cannot be {}", runs);
+  const Access running = claim();
+  std::vector<Tensor> results;
+  const std::vector<KernelSummary>& kernels = step(feeds, results, {}).kernels();
+  std::vector seconds(runs, std::vector<double>(kernels.size()));
+  for (std::vector<double>& times : seconds) step(feeds, results, times);
+  Profile profile;
+  std::vector<double> times(runs);
+  for (size_t index = 0; index < kernels.size(); ++index) {
+    std::ranges::transform(seconds, times.begin(), [&](const auto& run) { return run[index]; });
+    std::ranges::nth_element(times, times.begin() + runs / 2);
+    profile.kernels.push_back(kernels[index].profile());
+    profile.kernels.back().seconds = times[runs / 2];
+  }
+  return profile;
+}
+
+Plan& CompiledFunction::step(std::span<const Tensor> feeds, std::vector<Tensor>& results,
+                             std::span<double> seconds) {
   const Access using_variables = executor_->variables.access(
       signature_.updates.empty() ? Access::Mode::read : Access::Mode::write);
   signature_.check_feeds(feeds);
@@ -43,9 +66,10 @@ void CompiledFunction::run(std::span<const Tensor> feeds, std::vector<Tensor>& r
     const bool refill = slot < results.size() && can_refill(results[slot], type, feeds);
     outputs_.push_back(refill ? results[slot] : Tensor::empty(type.shape, type.dtype));
   }
-  plan.run(arena_, feeds, variables_, outputs_);
+  plan.run(arena_, feeds, variables_, outputs_, seconds);
   results.assign(outputs_.begin(), outputs_.end());
   outputs_.clear();
+  return plan;
 }
 
 FunctionStats CompiledFunction::stats() {
@@ -89,6 +113,10 @@ std::vector<Tensor> Function::operator()(std::span<const Tensor> feeds) const {
 
 void Function::run(std::span<const Tensor> feeds, std::vector<Tensor>& results) const {
   compiled().run(feeds, results);
+}
+
+Profile Function::profile(const std::vector<Tensor>& feeds, int runs) const {
+  return compiled().profile(feeds, runs);
 }
 
 FunctionStats Function::stats() const { return compiled().stats(); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weft/graph/tensor.h>
+#include <weft/runtime/profile.h>
 
 #include <initializer_list>
 #include <memory>
@@ -17,8 +18,9 @@ struct FunctionStats {
   int64_t plans_built = 0;
   // Of the plan that ran last.
   int64_t kernels = 0;
-  int64_t arena_bytes = 0;   ///< Intermediate values and the kernels' workspace.
-  int64_t bytes_copied = 0;  ///< By reshapes and other views that had to be materialised.
+  int64_t arena_bytes = 0;      ///< Intermediate values and the kernels' workspace.
+  int64_t bytes_copied = 0;     ///< By reshapes and other views that had to be materialised.
+  int64_t peak_live_bytes = 0;  ///< The part of the arena that is ever in use at once.
 };
 
 /// A compiled step. Copies share their plans, and keep the executor's state alive.
@@ -40,6 +42,9 @@ class Function {
   }
 
   FunctionStats stats() const;
+
+  /// Times each kernel over `runs` calls, after one to warm up. All of them apply the updates.
+  Profile profile(const std::vector<Tensor>& feeds = {}, int runs = 20) const;
 
  private:
   friend class Executor;

@@ -64,40 +64,49 @@ struct Stage {
 
 // The cores. Each is the ComputeContext call of the same name, with that call's views as operands.
 struct Map {
+  static constexpr const char* kName = "map";
   bool operator==(const Map&) const = default;
 };
 struct Reduce {
+  static constexpr const char* kName = "reduce";
   Reducer reducer;
   std::vector<bool> axes;
   bool operator==(const Reduce&) const = default;
 };
 struct Matmul {
+  static constexpr const char* kName = "product";
   int depth_axes;
   bool operator==(const Matmul&) const = default;
 };
 struct Scan {
+  static constexpr const char* kName = "scan";
   int axis;
   bool operator==(const Scan&) const = default;
 };
 struct Gather {
+  static constexpr const char* kName = "gather";
   int axis;
   bool operator==(const Gather&) const = default;
 };
 struct Scatter {
+  static constexpr const char* kName = "scatter";
   int axis;
   Write request;
   bool operator==(const Scatter&) const = default;
 };
 struct Uniform {
+  static constexpr const char* kName = "random";
   int64_t count;
   DType dtype;
   bool operator==(const Uniform&) const = default;
 };
 struct Check {
+  static constexpr const char* kName = "check";
   std::string message;
   bool operator==(const Check&) const = default;
 };
 struct Host {
+  static constexpr const char* kName = "host";
   HostCallback callback;
   bool operator==(const Host& /*other*/) const { return false; }
 };

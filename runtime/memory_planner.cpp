@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <utility>
 
 namespace weft::detail {
 namespace {
@@ -16,6 +17,28 @@ std::vector<int64_t> last_uses(const KernelList& list) {
     for_each_view(list.kernels[index], [&](const View& view) { last[view.buffer] = index; });
   }
   return last;
+}
+
+struct Lifetime {
+  int buffer;
+  int64_t bytes;
+  int64_t first;
+  int64_t last;
+};
+
+// Of the buffers that take space in the arena, in the order of their first use.
+std::vector<Lifetime> lifetimes(const KernelList& list) {
+  std::vector<int64_t> last = last_uses(list);
+  std::vector<Lifetime> all;
+  for (int64_t index = 0; index < std::ssize(list.kernels); ++index) {
+    for_each_view(list.kernels[index], [&](const View& view) {
+      const Buffer& buffer = list.buffers[view.buffer];
+      if (buffer.kind != Buffer::Kind::arena || buffer.count == 0 || last[view.buffer] < 0) return;
+      all.push_back(
+          {view.buffer, round_up(buffer.bytes()), index, std::exchange(last[view.buffer], -1)});
+    });
+  }
+  return all;
 }
 
 bool copies_onto_itself(const Kernel& kernel) {
@@ -113,6 +136,16 @@ void overwrite_dying_inputs(KernelList& list) {
     for_each_write(kernel, rename);
   }
   std::erase_if(list.kernels, copies_onto_itself);
+}
+
+int64_t peak_live_bytes(const KernelList& list) {
+  std::vector<int64_t> change(list.kernels.size() + 1);
+  for (const auto& [buffer, bytes, first, last] : lifetimes(list)) {
+    change[first] += bytes;
+    change[last + 1] -= bytes;
+  }
+  std::partial_sum(change.begin(), change.end(), change.begin());
+  return std::ranges::max(change);
 }
 
 int64_t place_buffers(KernelList& list, bool reuse) {

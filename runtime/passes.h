@@ -27,4 +27,7 @@ void overwrite_dying_inputs(KernelList& list);
 /// Gives each arena buffer its offset, and returns the size of the arena in bytes.
 int64_t place_buffers(KernelList& list, bool reuse);
 
+/// The most that arena buffers hold at one time, which no placement can undercut.
+int64_t peak_live_bytes(const KernelList& list);
+
 }  // namespace weft::detail

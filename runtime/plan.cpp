@@ -51,6 +51,7 @@ Plan::Plan(KernelList list, Backend& backend, const ExecutorOptions& options) {
   schedule(list);
   if (options.reuse_buffers) overwrite_dying_inputs(list);
   workspace_offset_ = place_buffers(list, options.reuse_buffers);
+  stats_.peak_live_bytes = peak_live_bytes(list);
 
   for (const View& result : list.results) result_types_.push_back({result.dims, result.dtype});
   const std::vector<bool> used = buffers_in_use(list);
@@ -59,12 +60,14 @@ Plan::Plan(KernelList list, Backend& backend, const ExecutorOptions& options) {
   }
   addresses_.resize(used.size());
   stats_.kernels = std::ssize(list.kernels);
+  for (const Kernel& kernel : list.kernels) kernels_.emplace_back(kernel, list.buffers);
   executable_ = backend.load(std::move(list));
   stats_.arena_bytes = workspace_offset_ + executable_->workspace_bytes();
+  stats_.peak_live_bytes += executable_->workspace_bytes();
 }
 
 void Plan::run(Arena& arena, std::span<const Tensor> feeds, std::span<std::byte* const> variables,
-               std::span<Tensor> results) {
+               std::span<Tensor> results, std::span<double> seconds) {
   std::byte* const base = arena.reserve(stats_.arena_bytes);
   for (const auto& [index, buffer] : bindings_) {
     std::byte*& address = addresses_[index];
@@ -77,7 +80,7 @@ void Plan::run(Arena& arena, std::span<const Tensor> feeds, std::span<std::byte*
       case Buffer::Kind::iota: break;
     }
   }
-  executable_->run(addresses_, base + workspace_offset_);
+  executable_->run(addresses_, base + workspace_offset_, seconds);
 }
 
 bool Plan::uses(Buffer::Kind kind) const {

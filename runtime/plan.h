@@ -2,6 +2,7 @@
 
 #include <weft/runtime/backend.h>
 #include <weft/runtime/executor.h>
+#include <weft/runtime/kernel_summary.h>
 
 namespace weft::detail {
 
@@ -22,12 +23,13 @@ class Plan {
  public:
   Plan(KernelList list, Backend& backend, const ExecutorOptions& options);
 
-  /// `results` must have the `result_types`.
+  /// `results` must have the `result_types`. `seconds` is empty, or gets each kernel's time.
   void run(Arena& arena, std::span<const Tensor> feeds, std::span<std::byte* const> variables,
-           std::span<Tensor> results);
+           std::span<Tensor> results, std::span<double> seconds = {});
 
   const std::vector<TensorType>& result_types() const { return result_types_; }
   const FunctionStats& stats() const { return stats_; }
+  const std::vector<KernelSummary>& kernels() const { return kernels_; }
   /// Whether any kernel touches a buffer of this kind.
   bool uses(Buffer::Kind kind) const;
 
@@ -42,6 +44,7 @@ class Plan {
   std::unique_ptr<Executable> executable_;
   int64_t workspace_offset_ = 0;
   std::vector<TensorType> result_types_;
+  std::vector<KernelSummary> kernels_;
   FunctionStats stats_;
 };
 

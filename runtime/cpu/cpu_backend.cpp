@@ -5,6 +5,7 @@
 #include <weft/runtime/device.h>
 
 #include <algorithm>
+#include <chrono>
 
 namespace weft {
 namespace detail::cpu {
@@ -24,11 +25,18 @@ class CpuExecutable final : public Executable {
 
   int64_t workspace_bytes() const override { return shared_bytes_ + scratch_bytes_ * pool_.size(); }
 
-  void run(std::span<std::byte* const> buffers, std::byte* workspace) override {
+  void run(std::span<std::byte* const> buffers, std::byte* workspace,
+           std::span<double> seconds) override {
     const FloatMode mode;
     const Frame frame{buffers.data(), workspace, workspace + shared_bytes_,
                       scratch_bytes_, &pool_,    mode.previous()};
-    for (const std::unique_ptr<CpuKernel>& kernel : kernels_) kernel->run(frame);
+    using Clock = std::chrono::steady_clock;
+    for (size_t index = 0; index < kernels_.size(); ++index) {
+      const Clock::time_point start = seconds.empty() ? Clock::time_point() : Clock::now();
+      kernels_[index]->run(frame);
+      if (!seconds.empty())
+        seconds[index] = std::chrono::duration<double>(Clock::now() - start).count();
+    }
   }
 
  private:
