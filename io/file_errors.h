@@ -2,6 +2,7 @@
 
 #include <weft/graph/format.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
@@ -20,6 +21,18 @@ auto with_file(const char* function, const std::filesystem::path& path, const Bo
 
 [[noreturn]] inline void fail_with_errno(std::string_view action) {
   fail("cannot {}: {}", action, std::generic_category().message(errno));
+}
+
+/// Text from a file for a message: in quotes, on one line, and cut short if it is long.
+inline std::string excerpt(std::string_view text) {
+  size_t length = std::min<size_t>(text.size(), 100);
+  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;
+  std::string shown;
+  for (const unsigned char letter : text.substr(0, length)) {
+    const bool is_control = letter < 0x20 || letter == 0x7F;
+    shown += is_control ? fmt::format("\\x{:02x}", letter) : std::string(1, letter);
+  }
+  return fmt::format("'{}{}'", shown, length < text.size() ? "..." : "");
 }
 
 /// The size of a regular file.

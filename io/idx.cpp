@@ -1,11 +1,11 @@
 #include <weft/io/byte_order.h>
 #include <weft/io/file_errors.h>
 #include <weft/io/idx.h>
+#include <weft/io/stored_type.h>
 
 #include <zlib.h>
 
 #include <array>
-#include <cstring>
 
 namespace weft {
 
@@ -48,30 +48,15 @@ class GzipReader {
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
 };
 
-struct ElementType {
-  DType dtype;
-  int64_t stored_bytes;
-};
-
-ElementType element_type(std::byte code) {
+detail::StoredType element_type(std::byte code) {
   switch (std::to_integer<int>(code)) {
-    case 0x08: return {DType::u8, 1};
-    case 0x09: return {DType::i32, 1};
-    case 0x0B: return {DType::i32, 2};
-    case 0x0C: return {DType::i32, 4};
-    case 0x0D: return {DType::f32, 4};
-    case 0x0E: return {DType::f64, 8};
+    case 0x08: return detail::stored_as<uint8_t>();
+    case 0x09: return detail::stored_as<int8_t, int32_t>();
+    case 0x0B: return detail::stored_as<int16_t, int32_t>();
+    case 0x0C: return detail::stored_as<int32_t>();
+    case 0x0D: return detail::stored_as<float>();
+    case 0x0E: return detail::stored_as<double>();
     default: fail("it is not an IDX file: {:#04x} is no element type", std::to_integer<int>(code));
-  }
-}
-
-// The narrow elements lie at the start of the tensor, so they are widened from the last one back.
-template <class Narrow>
-void widen_in_place(Tensor& tensor) {
-  for (int64_t index = tensor.size() - 1; index >= 0; --index) {
-    Narrow value = 0;
-    std::memcpy(&value, &tensor.bytes()[index * sizeof value], sizeof value);
-    tensor.data<int32_t>()[index] = +value;
   }
 }
 
@@ -81,7 +66,7 @@ Tensor read_idx(GzipReader& reader) {
   if (magic[0] != std::byte{0} || magic[1] != std::byte{0}) {
     fail("it is not an IDX file, which starts with two zero bytes");
   }
-  const auto [dtype, stored_bytes] = element_type(magic[2]);
+  const auto [dtype, stored_bytes, decode] = element_type(magic[2]);
   std::vector<uint32_t> sizes(std::to_integer<size_t>(magic[3]));
   reader.read(std::as_writable_bytes(std::span(sizes)), "the header");
   detail::swap_bytes(std::as_writable_bytes(std::span(sizes)), sizeof(uint32_t));
@@ -95,8 +80,7 @@ Tensor read_idx(GzipReader& reader) {
   reader.read(tensor.bytes().first(bytes), "the data");
   if (reader.read_some(magic) > 0) fail("it holds more data than its shape, {}", shape);
   detail::swap_bytes(tensor.bytes().first(bytes), stored_bytes);
-  if (dtype == DType::i32 && stored_bytes == 1) widen_in_place<int8_t>(tensor);
-  if (dtype == DType::i32 && stored_bytes == 2) widen_in_place<int16_t>(tensor);
+  decode(tensor);
   return tensor;
 }
 
