@@ -5,6 +5,8 @@ file(GLOB sources CONFIGURE_DEPENDS ${patterns} support/*.cpp)
 add_executable(weft_tests ${sources})
 weft_own_target(weft_tests)
 target_include_directories(weft_tests PRIVATE .)
+set_source_files_properties(io/checkpoint_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS WEFT_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}" SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(weft_tests PRIVATE weft::weft GTest::gmock_main fmt::fmt Threads::Threads
                       $<IF:$<TARGET_EXISTS:weft_zlib>,weft_zlib,ZLIB::ZLIB>)
 target_precompile_headers(weft_tests PRIVATE <gmock/gmock.h> <weft/weft.h> <cmath> <random>)
