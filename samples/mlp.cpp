@@ -5,7 +5,7 @@
 
 #include "common/command_line.h"
 #include "common/fashion_mnist.h"
-#include "common/progress.h"
+#include "common/training.h"
 
 using namespace weft;
 
@@ -19,6 +19,7 @@ int main(int argc, char** argv) {
   command_line.add("--epochs", epochs, "Passes over the training set");
   command_line.add("--batch-size", batch_size, "Images in a step");
   command_line.add("--learning-rate", learning_rate, "Adam's learning rate");
+  samples::Training training(command_line, {.may_change = {"--data", "--epochs"}});
 
   return command_line.run(argc, argv, [&](const ExecutorOptions& options) {
     const samples::FashionMnist data = samples::load_fashion_mnist(folder);
@@ -38,15 +39,8 @@ int main(int argc, char** argv) {
     const Function count_correct = executor.compile({images, labels}, {correct});
 
     Batches batches(data.train, {.batch_size = batch_size, .seed = options.seed});
-    std::vector<Tensor> results;
-    for (int64_t epoch = 0; epoch < epochs; ++epoch) {
-      samples::Progress progress(fmt::format("epoch {}/{}", epoch + 1, epochs), batches.count());
-      for (const std::vector<Tensor>& batch : batches.epoch(epoch)) {
-        step.run(batch, results);
-        progress.advance(results[0].item<double>());
-      }
-      progress.finish();
-    }
+    training.depends_on(data.train);
+    training.run_epochs(executor, step, batches, epochs);
     fmt::print("test accuracy: {:.4f}\n", samples::accuracy(count_correct, data.test));
   });
 }

@@ -1,15 +1,20 @@
 """Tests of the samples and scripts as a user runs them: scripts_test.py SAMPLES_FOLDER [TEST]"""
 
 import gzip
+import json
 import os
 import pty
 import random
+import re
+import signal
 import struct
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
+from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = Path(sys.argv.pop(1)).resolve()
@@ -42,12 +47,12 @@ class InFolder(unittest.TestCase):
 
 
 class Mlp(InFolder):
-    def command(self):
-        self.write_images()
+    def command(self, images=70):
+        self.write_images(images)
         return [SAMPLES / "mlp", "--data", self.folder, "--epochs", "4", "--batch-size", "16"]
 
     def test_learns_and_prints_plain_lines_in_a_pipe(self):
-        result = run(*self.command())
+        result = run(*self.command(images=700))
         self.assertRegex(result.stdout, r"^(epoch \d/4  loss .*\n){4}test accuracy: 1.0000\n$")
 
     def test_draws_a_bar_on_a_terminal(self):
@@ -61,6 +66,107 @@ class Mlp(InFolder):
         self.assertIn("--epochs", run(SAMPLES / "mlp", "--help").stdout)
         self.assert_fails(run(SAMPLES / "mlp", "--epochs", "0"), "at least 1")
         self.assert_fails(run(SAMPLES / "mlp", "--data", self.folder), "train-images-idx3-ubyte")
+
+
+class Resuming(InFolder):
+    def setUp(self):
+        super().setUp()
+        self.write_images()
+
+    def command(self, name, *flags):
+        files = ["--checkpoint", self.folder / name, "--plot", self.folder / f"{name}.svg"]
+        return [SAMPLES / "mlp", "--data", self.folder, "--threads", "1", *files, *flags]
+
+    def train(self, name, *flags):
+        """The lines that it prints, without the times."""
+        result = run(*self.command(name, *flags))
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return re.sub(r"  [\d.]+ s", "", result.stdout).splitlines()
+
+    def assert_same_files(self, name, other):
+        for suffix in ("", ".svg"):
+            files = [(self.folder / (stem + suffix)).read_bytes() for stem in (name, other)]
+            self.assertTrue(files[0] == files[1], f"{name}{suffix} differs")
+
+    def saved_steps(self, name):
+        data = (self.folder / name).read_bytes()
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        return int(header["__metadata__"]["losses"].split()[0])
+
+    def test_more_epochs_give_what_an_unbroken_run_gives(self):
+        whole = self.train("whole", "--epochs", 4, "--batch-size", 16)
+        self.train("parts", "--epochs", 2, "--batch-size", 16)
+        rest = self.train("parts", "--epochs", 4, "--batch-size", 16, "--resume")
+        self.assertEqual(rest, ["resumed after step 10/20", *whole[2:]])
+        self.assert_same_files("whole", "parts")
+        curve = ElementTree.parse(self.folder / "parts.svg").find("{*}polyline")
+        self.assertEqual(len(curve.get("points").split()), 20)
+
+    def stop(self, name, number, *flags):
+        """Sends the signal soon after the first line of a run that would never end."""
+        command = map(str, self.command(name, "--epochs", 10**6, *flags))
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        with subprocess.Popen(list(command), **pipes) as process:
+            self.addCleanup(process.kill)
+            while process.stdout.readline().startswith("resumed"):
+                pass
+            time.sleep(0.02)
+            process.send_signal(number)
+            message = process.communicate(timeout=60)[1]
+        self.assertEqual(process.returncode, 128 + number, message)
+        self.assertIn(f"stopped after step {self.saved_steps(name)}/", message)
+
+    def test_a_signal_saves_in_the_middle_of_an_epoch(self):
+        self.stop("parts", signal.SIGINT, "--batch-size", 1)
+        self.stop("parts", signal.SIGTERM, "--batch-size", 1, "--resume")
+        while self.saved_steps("parts") % 70 == 0:
+            self.stop("parts", signal.SIGINT, "--batch-size", 1, "--resume")
+        flags = ["--batch-size", 1, "--epochs", self.saved_steps("parts") // 70 + 1]
+        rest = self.train("parts", *flags, "--resume")
+        self.assertEqual(rest[1:], self.train("whole", *flags)[-2:])
+        self.assert_same_files("whole", "parts")
+
+    def test_a_checkpoint_survives_every_other_run(self):
+        self.train("run", "--epochs", 2)
+        saved = (self.folder / "run").read_bytes()
+        for flags, text in [
+            ([], "exists: add --resume"),
+            (["--resume", "--seed", 2], "--seed was '1' and is '2'"),
+            (["--resume", "--batch-size", 8], "--batch-size was '128' and is '8'"),
+            (["--resume", "--learning-rate", 1], "--learning-rate was '0.001' and is '1'"),
+            (["--resume", "--epochs", 1], "holds 2 steps, more than the 1"),
+        ]:
+            self.assert_fails(run(*self.command("run", *flags)), text)
+        self.train("run", "--resume", "--epochs", 2, "--learning-rate", "1e-3")
+        self.write_images(71)
+        self.assert_fails(run(*self.command("run", "--resume")), "training data has changed")
+        self.assertTrue((self.folder / "run").read_bytes() == saved)
+
+    def test_bad_paths_show_before_training(self):
+        mlp = [SAMPLES / "mlp", "--data", self.folder]
+        for command, text in [
+            (self.command("absent/run"), "--checkpoint: cannot write in"),
+            (self.command("run", "--resume"), "No such file"),
+            ([*mlp, "--resume"], "--resume needs --checkpoint"),
+            ([*mlp, "--plot", self.folder], "not a regular file"),
+            ([*mlp, "--plot", self.folder / "a", "--checkpoint", self.folder / "a"], "same file"),
+        ]:
+            result = run(*command)
+            self.assert_fails(result, text)
+            self.assertEqual(result.stdout, "")
+
+    def test_a_run_that_diverges_saves_no_ruined_weights(self):
+        result = run(*self.command("run", "--learning-rate", 1e30, "--batch-size", 16))
+        self.assert_fails(result, "the learning rate may be too high")
+        self.assertFalse((self.folder / "run").exists())
+
+    def test_the_users_text_stays_text_in_the_plot(self):
+        self.folder /= os.fsdecode(b'<b>&"\xc3\xa9\x01\xff')
+        self.folder.mkdir()
+        self.write_images()
+        self.train("run", "--epochs", 1)
+        texts = "".join(ElementTree.parse(self.folder / "run.svg").getroot().itertext())
+        self.assertIn('<b>&"\xe9\ufffd\ufffd', texts)
 
 
 class Scripts(InFolder):

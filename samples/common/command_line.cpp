@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstdio>
 
+#include "common/stop_signals.h"
+
 namespace samples {
 namespace {
 
@@ -20,6 +22,12 @@ CLI::Validator at_least(double least) {
 
 }  // namespace
 
+template <class T>
+T& CommandLine::track(const std::string& flag, T& value) {
+  printers_[flag] = [&value] { return fmt::format("{}", value); };
+  return value;
+}
+
 CommandLine::CommandLine(const std::string& description)
     : app_(std::make_unique<CLI::App>(description)) {
   app_->option_defaults()->always_capture_default();
@@ -31,20 +39,20 @@ CommandLine::CommandLine(const std::string& description)
 CommandLine::~CommandLine() = default;
 
 void CommandLine::add(const std::string& flag, std::string& value, const std::string& help) {
-  app_->add_option(flag, value, help);
+  app_->add_option(flag, track(flag, value), help);
 }
 
 void CommandLine::add(const std::string& flag, bool& value, const std::string& help) {
-  app_->add_flag(flag, value, help);
+  app_->add_flag(flag, track(flag, value), help);
 }
 
 void CommandLine::add(const std::string& flag, int64_t& value, const std::string& help,
                       int64_t least) {
-  app_->add_option(flag, value, help)->check(at_least(static_cast<double>(least)));
+  app_->add_option(flag, track(flag, value), help)->check(at_least(static_cast<double>(least)));
 }
 
 void CommandLine::add(const std::string& flag, double& value, const std::string& help) {
-  app_->add_option(flag, value, help)->check(at_least(0));
+  app_->add_option(flag, track(flag, value), help)->check(at_least(0));
 }
 
 int CommandLine::run(int argc, char** argv,
@@ -57,10 +65,20 @@ int CommandLine::run(int argc, char** argv,
     return 0;
   } catch (const CLI::ParseError& error) {
     return app_->exit(error);
+  } catch (const Stopped& stopped) {
+    return stopped.exit_code;
   } catch (const std::exception& error) {
     fmt::print(stderr, "error: {}\n", error.what());
     return 1;
   }
+}
+
+std::string CommandLine::description() const { return app_->get_description(); }
+
+std::map<std::string, std::string> CommandLine::values() const {
+  std::map<std::string, std::string> values;
+  for (const auto& [flag, print] : printers_) values[flag] = print();
+  return values;
 }
 
 }  // namespace samples

@@ -3,6 +3,7 @@
 #include <weft/weft.h>
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -27,8 +28,16 @@ class CommandLine {
   /// Parses the flags and calls `sample`. Returns the exit code, having printed any error.
   int run(int argc, char** argv, const std::function<void(const weft::ExecutorOptions&)>& sample);
 
+  std::string description() const;
+  /// Each flag's value as text, but for --threads and --device, which only say where to run.
+  std::map<std::string, std::string> values() const;
+
  private:
+  template <class T>
+  T& track(const std::string& flag, T& value);
+
   std::unique_ptr<CLI::App> app_;
+  std::map<std::string, std::function<std::string()>> printers_;
   int64_t seed_ = 1;
   int threads_ = 0;
   std::string device_ = "cpu";

@@ -8,8 +8,12 @@
 
 namespace samples {
 
-Progress::Progress(std::string label, int64_t steps)
-    : label_(std::move(label)), steps_(steps), is_terminal_(isatty(STDOUT_FILENO) != 0) {}
+Progress::Progress(std::string label, int64_t steps, int64_t done, double total_loss)
+    : label_(std::move(label)),
+      steps_(steps),
+      done_(done),
+      total_loss_(total_loss),
+      is_terminal_(isatty(STDOUT_FILENO) != 0) {}
 
 Progress::~Progress() { erase_bar(); }
 

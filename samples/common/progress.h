@@ -9,7 +9,8 @@ namespace samples {
 /// A stretch of training steps: a bar while it runs, on a terminal only, and one line at its end.
 class Progress {
  public:
-  Progress(std::string label, int64_t steps);
+  /// A resumed stretch starts with `done` steps, whose losses add up to `total_loss`.
+  Progress(std::string label, int64_t steps, int64_t done = 0, double total_loss = 0);
   ~Progress();
 
   void advance(double loss);
@@ -23,8 +24,8 @@ class Progress {
 
   std::string label_;
   int64_t steps_;
-  int64_t done_ = 0;
-  double total_loss_ = 0;
+  int64_t done_;
+  double total_loss_;
   bool is_terminal_;
   bool bar_shown_ = false;
   Clock::time_point start_ = Clock::now();
