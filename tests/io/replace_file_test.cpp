@@ -1,4 +1,5 @@
 #include <weft/io/checkpoint.h>
+#include <weft/io/npy.h>
 
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -48,6 +49,7 @@ TEST_F(Saving, AFailedWriteLeavesTheOldFileAndNoOther) {
   const std::vector<std::function<void()>> writers{
       [&] { save_safetensors(path_, state_); },
       [&] { save_checkpoint(path_, state_); },
+      [&] { save_npy(path_, state_.at("w")); },
   };
   for (const std::function<void()>& write : writers) {
     const std::string error = [&] {
