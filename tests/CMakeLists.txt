@@ -48,3 +48,7 @@ add_executable(weft_oracle ${oracle_sources})
 weft_own_target(weft_oracle)
 target_link_libraries(weft_oracle PRIVATE weft::weft nlohmann_json::nlohmann_json)
 target_compile_options(weft_oracle PRIVATE -O0)
+
+add_executable(weft_oracle_files oracle/files/copy.cpp)
+weft_own_target(weft_oracle_files)
+target_link_libraries(weft_oracle_files PRIVATE weft::weft)
