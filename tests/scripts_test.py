@@ -169,6 +169,50 @@ class Resuming(InFolder):
         self.assertIn('<b>&"\xe9\ufffd\ufffd', texts)
 
 
+class Regression(InFolder):
+    def errors(self, *flags):
+        """The held-out errors of predicting the mean and of the model."""
+        result = run(SAMPLES / "regression", "--threads", 1, *flags)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return [float(line.split()[-1]) for line in result.stdout.splitlines()[-2:]]
+
+    def write_table(self):
+        """As a German spreadsheet saves it. The price follows from a time that f32 cannot hold."""
+        lines = ["Wohnungen", "", "Ort;Preis;Zeit;Fläche;Etage"]
+        for row in range(100):
+            price, area = 3 * row + 2 * (row % 7) + 0.5, row % 7 + 0.25
+            lines.append(f"Köln;{price};{1_700_000_000 + row};{area};0.1".replace(".", ","))
+        (self.folder / "table.csv").write_bytes("\r\n".join(lines).encode("cp1252"))
+        return ["--data", self.folder / "table.csv"]
+
+    def test_comes_near_the_noise_of_the_generated_data(self):
+        baseline, error = self.errors()
+        self.assertGreater(baseline, 4)
+        self.assertTrue(0.9 < error < 1.3, error)
+
+    def test_predicts_the_chosen_column_of_a_file(self):
+        flags = ["--target", "Preis", "--ignore-columns", "Ort", "--steps", 500]
+        baseline, error = self.errors(*self.write_table(), *flags)
+        self.assertGreater(baseline, 50)
+        self.assertLess(error, baseline / 20)
+
+    def test_resumes_between_reports(self):
+        for name, *flags in [("whole", 90), ("parts", 40), ("parts", 90, "--resume")]:
+            self.errors("--checkpoint", self.folder / name, "--steps", *flags)
+        whole, parts = [(self.folder / name).read_bytes() for name in ("whole", "parts")]
+        self.assertTrue(whole == parts)
+
+    def test_explains_bad_input(self):
+        command = [SAMPLES / "regression", *self.write_table()]
+        self.assert_fails(run(*command), "line 4, column 1 ('Ort'): 'Köln' is not a number")
+        command += ["--ignore-columns", "Ort"]
+        self.assert_fails(run(*command, "--target", "Miete"), "they are 'Preis', 'Zeit', 'Fläche'")
+        self.assert_fails(run(*command, "--decimal", "."), "not a number with the decimal mark")
+        self.assert_fails(run(*command, "--missing", "zero"), "'zero' is not a number")
+        (self.folder / "table.csv").write_text("Ort,a,b\nx,1,2\n")
+        self.assert_fails(run(*command), "at least 5 rows")
+
+
 class Scripts(InFolder):
     def test_a_download_with_the_wrong_checksum_is_not_kept(self):
         self.write_images()
