@@ -72,8 +72,11 @@ TEST_F(Saving, AKillAtAnyMomentLeavesAWholeCheckpoint) {
   for (int round = 0; round < 200; ++round) {
     const pid_t child = fork();
     ASSERT_GE(child, 0);
-    for (int number = 1; child == 0; ++number) {
-      if (number > 100'000 || error_of([&] { save(number); }).starts_with("save")) std::_Exit(1);
+    if (child == 0) {
+      error_of([&] {
+        for (int number = 1; number < 100'000; ++number) save(number);
+      });
+      std::_Exit(1);
     }
     usleep(random() % 5000);
     kill(child, SIGKILL);
