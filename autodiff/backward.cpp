@@ -1,0 +1,132 @@
+#include <weft/autodiff/backward.h>
+#include <weft/autodiff/gradients.h>
+#include <weft/graph/compute_context.h>
+#include <weft/graph/format.h>
+#include <weft/graph/leaves.h>
+#include <weft/graph/node_data.h>
+#include <weft/ops/arithmetic.h>
+#include <weft/ops/creation.h>
+#include <weft/ops/reshape_op.h>
+
+namespace weft {
+
+using namespace detail;
+
+namespace {
+
+class StopGradient final : public Op {
+ public:
+  std::string name() const override { return "StopGradient"; }
+  TensorType infer_shape(const ShapeContext& context) const override { return context.type(0); }
+  View compute(ComputeContext& context) const override { return context.input(0); }
+  std::vector<Node> gradient(const GradientContext& /*context*/) const override { return {}; }
+};
+
+bool carries_gradient(const Node& node, size_t input) {
+  const Use use = use_of(node, input);
+  return (use == Use::value || use == Use::gradient_only) &&
+         is_float(node.inputs()[input].dtype()) &&
+         dynamic_cast<const StopGradient*>(&node.op()) == nullptr;
+}
+
+Node fitted(const Node& gradient, const Node& x, size_t input) {
+  if (gradient.dtype() != x.dtype()) {
+    fail("the gradient for input {} is {}, but must be {}", input, gradient.dtype(), x.dtype());
+  }
+  if (x.shape().contains(gradient.shape())) return gradient;
+  return shaped_as(gradient, x, fmt::format("the gradient for input {}", input));
+}
+
+void add_to(Node& total, const Node& part) { total = total.has_value() ? total + part : part; }
+
+}  // namespace
+
+Node stop_gradient(const Operand& x) {
+  return call("stop_gradient", x.location,
+              [&] { return make_node(std::make_shared<StopGradient>(), {x}); });
+}
+
+namespace detail {
+
+std::vector<Node> own_rule(const Node& node, const Node& gradient) {
+  return node.op().gradient(GradientContext(node, gradient));
+}
+
+Backward::Backward(std::vector<Node> ys, std::vector<Node> xs, BackwardRule rule)
+    : ys_(std::move(ys)),
+      xs_(std::move(xs)),
+      rule_(rule),
+      order_(topological_order(ys_, carries_gradient)),
+      leads_to_x_(order_.nodes.size()),
+      has_wanted_input_(order_.nodes.size()) {
+  for (const Node& x : xs_) {
+    if (order_.position.contains(x)) leads_to_x_[order_.position.at(x)] = true;
+  }
+  for (size_t index = 0; index < order_.nodes.size(); ++index) {
+    const Node& node = order_.nodes[index];
+    for (size_t input = 0; input < node.inputs().size(); ++input) {
+      if (is_wanted(node, input)) leads_to_x_[index] = has_wanted_input_[index] = true;
+    }
+  }
+}
+
+std::vector<Node> Backward::pull(const std::vector<Node>& seeds, SourceLocation location) const {
+  std::vector<Node> gradients(order_.nodes.size());
+  for (size_t index = 0; index < ys_.size(); ++index) {
+    add_to(gradients[order_.position.at(ys_[index])], seeds[index]);
+  }
+  for (auto index = std::ssize(order_.nodes) - 1; index >= 0; --index) {
+    if (!gradients[index].has_value() || !has_wanted_input_[index]) continue;
+    const Node& node = order_.nodes[index];
+    const Origin origin{node.origin().function, node.origin().location, true};
+    on_behalf_of(
+        origin, [&] { pass_on(index, gradients); }, node.op().name());
+  }
+  std::vector<Node> results;
+  for (const Node& x : xs_) {
+    const auto found = order_.position.find(x);
+    const bool reached = found != order_.position.end() && gradients[found->second].has_value();
+    results.push_back(reached ? gradients[found->second] : zeros_like({x, location}));
+  }
+  return results;
+}
+
+bool Backward::is_wanted(const Node& node, size_t input) const {
+  return carries_gradient(node, input) && leads_to_x_[order_.position.at(node.inputs()[input])];
+}
+
+void Backward::pass_on(size_t index, std::vector<Node>& gradients) const {
+  const Node& node = order_.nodes[index];
+  const std::vector<Node> parts = rule_(node, gradients[index]);
+  if (parts.size() > node.inputs().size()) {
+    fail("its rule gave {} gradients for {} inputs", parts.size(), node.inputs().size());
+  }
+  for (size_t input = 0; input < parts.size(); ++input) {
+    if (!parts[input].has_value() || !is_wanted(node, input)) continue;
+    const Node& x = node.inputs()[input];
+    add_to(gradients[order_.position.at(x)], fitted(parts[input], x, input));
+  }
+}
+
+void require_differentiable(const Node& y, const std::vector<Node>& xs) {
+  if (!is_float(y.dtype())) fail("y is {}, and only floats have derivatives", y.dtype());
+  for (size_t index = 0; index < xs.size(); ++index) {
+    if (is_float(xs[index].dtype())) continue;
+    fail("xs[{}] is {}, and only floats have gradients", index, xs[index].dtype());
+  }
+}
+
+Node unit_seed(const Node& y, const char* remedy) {
+  Node one = constant(Tensor::full({}, 1, y.dtype()));
+  if (y.shape() == Shape{}) return one;
+  return require_shape({one, {y, Use::shape_only}}, [remedy](const ShapeContext& context) {
+    const Shape& shape = context.shape(1);
+    if (!shape.contains({})) {
+      fail("y must be a scalar, but has the shape {}; reduce it, or use {}", shape, remedy);
+    }
+    return Shape{};
+  });
+}
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <weft/graph/traversal.h>
+
+#include <vector>
+
+namespace weft::detail {
+
+/// The gradient at each input of `node`, from the one that has arrived at it.
+using BackwardRule = std::vector<Node> (*)(const Node& node, const Node& gradient);
+
+/// What the node's op says.
+std::vector<Node> own_rule(const Node& node, const Node& gradient);
+
+/// The paths from some nodes `ys` back to some nodes `xs`, found once for any number of passes.
+class Backward {
+ public:
+  Backward(std::vector<Node> ys, std::vector<Node> xs, BackwardRule rule = own_rule);
+
+  /// From one seed for each of `ys`, the gradient at each of `xs`. Rules run on behalf of their
+  /// forward nodes, and the zeros for an `x` that no gradient reaches on behalf of `location`.
+  std::vector<Node> pull(const std::vector<Node>& seeds, SourceLocation location) const;
+
+ private:
+  bool is_wanted(const Node& node, size_t input) const;
+  void pass_on(size_t index, std::vector<Node>& gradients) const;
+
+  std::vector<Node> ys_;
+  std::vector<Node> xs_;
+  BackwardRule rule_;
+  NodeOrder order_;
+  std::vector<bool> leads_to_x_;
+  std::vector<bool> has_wanted_input_;
+};
+
+/// Throws unless `y` and all `xs` are floats.
+void require_differentiable(const Node& y, const std::vector<Node>& xs);
+
+/// The seed of a gradient: 1, provided that `y` is a scalar. `remedy` names what to use if not.
+Node unit_seed(const Node& y, const char* remedy);
+
+}  // namespace weft::detail
