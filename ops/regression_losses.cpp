@@ -1,0 +1,30 @@
+#include <weft/graph/format.h>
+#include <weft/ops/arithmetic.h>
+#include <weft/ops/elementwise_loss.h>
+#include <weft/ops/logic.h>
+
+namespace weft {
+
+using namespace detail;
+
+Node mse_loss(const Operand& prediction, const Node& target, const LossOptions& options) {
+  return elementwise_loss("mse_loss", prediction, target, options.reduction,
+                          [](const Node& x, const Node& y) { return square(x - y); });
+}
+
+Node l1_loss(const Operand& prediction, const Node& target, const LossOptions& options) {
+  return elementwise_loss("l1_loss", prediction, target, options.reduction,
+                          [](const Node& x, const Node& y) { return abs(x - y); });
+}
+
+Node huber_loss(const Operand& prediction, const Node& target, const HuberOptions& options) {
+  const auto each = [delta = options.delta](const Node& x, const Node& y) {
+    if (!(delta > 0)) fail("delta must be positive, not {}", delta);
+    const Node error = x - y;
+    const Node size = abs(error);
+    return where(size > delta, delta * (size - 0.5 * delta), 0.5 * square(error));
+  };
+  return elementwise_loss("huber_loss", prediction, target, options.reduction, each);
+}
+
+}  // namespace weft
