@@ -3,11 +3,13 @@
 #include <weft/graph/leaf_info.h>
 #include <weft/nn/init.h>
 #include <weft/nn/optimizer.h>
+#include <weft/nn/optimizer_arguments.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/cast.h>
 #include <weft/ops/reshape_op.h>
 
 #include <cmath>
+#include <unordered_set>
 
 namespace weft {
 
@@ -19,31 +21,27 @@ LearningRate::LearningRate(double rate)
 }
 
 Updates Optimizer::minimize(const Operand& loss) const {
-  return minimize(loss, call("minimize", loss.location, [&] {
-                    std::vector<Node> trainable = trainable_variables(loss);
-                    if (trainable.empty()) fail("the loss depends on no trainable variable");
-                    return trainable;
-                  }));
+  return minimize(loss, variables_to_train(loss));
 }
 
 Updates Optimizer::minimize(const Operand& loss, const std::vector<Node>& variables) const {
-  return apply(variables, gradients(loss, variables), loss.location);
+  // A tied weight may be listed once for each layer that uses it.
+  std::vector<Node> distinct;
+  std::unordered_set<Node> seen;
+  for (const Node& variable : variables) {
+    if (seen.insert(variable).second) distinct.push_back(variable);
+  }
+  return apply(distinct, gradients(loss, distinct), loss.location);
 }
 
 Updates Optimizer::apply(const std::vector<Node>& variables, const std::vector<Node>& gradients,
                          SourceLocation location) const {
   return call("optimizer", location, [&] {
-    if (variables.size() != gradients.size()) {
-      fail("{} gradients were given for {} variables", gradients.size(), variables.size());
-    }
+    const std::vector<Node> fitted = fitted_gradients(variables, gradients);
     Updates updates;
     for (size_t index = 0; index < variables.size(); ++index) {
       const Node& variable = variables[index];
-      if (!is_variable(variable))
-        fail("only variables can be trained, not a {}", variable.op().name());
-      if (!is_float(variable.dtype()))
-        fail("'{}' is {}, not a float", name_of(variable), variable.dtype());
-      Step step(*this, variable, gradients[index], updates);
+      Step step(*this, variable, fitted[index], updates);
       const Node weight = new_weight(step);
       updates.push_back({variable, cast(weight, variable.dtype())});
     }
@@ -52,17 +50,13 @@ Updates Optimizer::apply(const std::vector<Node>& variables, const std::vector<N
 }
 
 // Each variable counts its own steps, as in PyTorch, so it does not matter which calls update it.
-Optimizer::Step::Step(const Optimizer& optimizer, const Node& variable, const Node& gradient,
+Optimizer::Step::Step(const Optimizer& optimizer, const Node& variable, Node gradient,
                       Updates& updates)
     : optimizer_(optimizer),
       updates_(updates),
       variable_(variable),
-      weight_(cast(variable, arithmetic_dtype(variable.dtype()))) {
-  const std::string what = fmt::format("the gradient of '{}'", name_of(variable));
-  if (arithmetic_dtype(gradient.dtype()) != weight_.dtype()) {
-    fail("{} is {}, but the variable is {}; use cast", what, gradient.dtype(), variable.dtype());
-  }
-  gradient_ = cast(shaped_as(gradient, variable, what), weight_.dtype());
+      weight_(cast(variable, gradient.dtype())),
+      gradient_(std::move(gradient)) {
   const Node taken = slot("step", {}, DType::i64, 0);
   updates_.push_back({taken, taken + 1});
   number_ = cast(taken + 1, DType::f64);

@@ -65,7 +65,7 @@ class Optimizer {
 
    private:
     friend class Optimizer;
-    Step(const Optimizer& optimizer, const Node& variable, const Node& gradient, Updates& updates);
+    Step(const Optimizer& optimizer, const Node& variable, Node gradient, Updates& updates);
     Node slot(const std::string& name, const Shape& shape, DType dtype, double initial) const;
 
     const Optimizer& optimizer_;

@@ -78,6 +78,98 @@ TEST(Optimizer, TheRateCanBeFedAndTheDecaySetPerVariable) {
   EXPECT_EQ(executor.get(b).item<double>(), 0.75);
 }
 
+TEST(Optimizer, AFedRateChangesWithoutANewPlan) {
+  const Node rate = placeholder("rate", {});
+  const Node w = variable("w", Tensor::full({}, 1));
+  Executor executor;
+  const Function step =
+      executor.compile({rate}, {}, AdamW({.learning_rate = rate, .weight_decay = 0.5}).minimize(w));
+  for (const double fed : {0.1, 0.0, 0.2}) step({Tensor::full({}, fed)});
+  EXPECT_NEAR(executor.get(w).item<double>(), 0.85 * 0.9 - 0.2, 1e-7);
+  EXPECT_EQ(step.stats().plans_built, 1);
+}
+
+TEST(Optimizer, EveryOptimizerTakesTheDecayOfEachVariable) {
+  const PerVariable decay = [](const Node& v) { return name_of(v) == "weight" ? 0.5 : 0; };
+  const auto decays_only_the_weight = [](const Optimizer& optimizer) {
+    const Node w = variable("weight", vector_of({1}));
+    const Node b = variable("bias", vector_of({1}));
+    Executor executor;
+    executor.compile({}, {}, optimizer.apply({w, b}, {zeros_like(w), zeros_like(b)}))();
+    return executor.get(w).item<double>() < 1 && executor.get(b).item<double>() == 1;
+  };
+  EXPECT_TRUE(decays_only_the_weight(AdaGrad({.weight_decay = decay})));
+  EXPECT_TRUE(decays_only_the_weight(RmsProp({.weight_decay = decay})));
+  EXPECT_TRUE(decays_only_the_weight(Adam({.weight_decay = decay})));
+  EXPECT_TRUE(decays_only_the_weight(AdamW({.weight_decay = decay})));
+  EXPECT_TRUE(decays_only_the_weight(Lamb({.weight_decay = decay})));
+}
+
+TEST(Optimizer, AFrozenLayerPassesGradientsOnAndNeitherMovesNorDecays) {
+  const nn::Linear first("first", 1, 1, {.bias = false, .weight_init = init::ones()});
+  const nn::Linear frozen("frozen", 1, 1,
+                          {.bias = false, .trainable = false, .weight_init = init::constant(3)});
+  const Sgd sgd({.learning_rate = 0.125, .momentum = 0.5, .weight_decay = 1});
+  Executor executor;
+  executor.compile({}, {}, sgd.minimize(reduce_sum(frozen(first(full({1}, 1))))))();
+  EXPECT_EQ(executor.get(first.weight).item<double>(), 0.5);
+  EXPECT_EQ(executor.get(frozen.weight).item<double>(), 3);
+  EXPECT_FALSE(executor.state().contains("sgd.step.frozen.weight"));
+}
+
+TEST(Optimizer, ATiedWeightHasOneUpdateAndOneEntry) {
+  const Node w = variable("w", Tensor::full({}, 3));
+  const Sgd sgd({.learning_rate = 0.25});
+  for (const Updates& updates : {sgd.minimize(w * w), sgd.minimize(w * w, {w, w})}) {
+    Executor executor;
+    executor.compile({}, {}, updates)();
+    EXPECT_EQ(executor.get(w).item<double>(), 1.5);
+    EXPECT_THAT(executor.state(),
+                testing::ElementsAre(testing::Key("sgd.step.w"), testing::Key("w")));
+  }
+  EXPECT_ERROR(sgd.apply({w, w}, {w, w}), "'w' is listed twice");
+  const Node namesake = variable("w", Tensor::full({}, 3));
+  EXPECT_ERROR(Executor().compile({}, {}, sgd.minimize(w * namesake)),
+               "another variable is named 'w' too");
+}
+
+TEST(Optimizer, StateIsF32ForF16VariablesToo) {
+  // The square of this gradient is 0 in f16.
+  const Node w = variable("w", Tensor::zeros({}, DType::f16));
+  Executor executor;
+  executor.compile({}, {}, Adam({.learning_rate = 0.125}).minimize(w * 1e-4))();
+  EXPECT_EQ(executor.state().at("adam.exp_avg_sq.w").dtype(), DType::f32);
+  EXPECT_TRUE(is_near(executor.get(w), tensor({}, {-0.125}, DType::f16)));
+}
+
+TEST(Optimizer, MasterWeightsKeepStepsThatBf16WouldRoundAway) {
+  const auto weight_after_small_steps = [](DType stored) {
+    const nn::Linear layer("layer", 1, 1,
+                           {.bias = false, .dtype = stored, .weight_init = init::ones()});
+    const Node y = layer(full({1}, 1, DType::bf16));
+    EXPECT_EQ(y.dtype(), DType::bf16);
+    Executor executor;
+    const Function step =
+        executor.compile({}, {}, Sgd({.learning_rate = 0x1p-10}).minimize(reduce_sum(y)));
+    for (int taken = 0; taken < 64; ++taken) step();
+    return executor.get(layer.weight);
+  };
+  EXPECT_TRUE(is_near(weight_after_small_steps(DType::f32), tensor({1, 1}, {0.9375})));
+  EXPECT_TRUE(is_near(weight_after_small_steps(DType::bf16), tensor({1, 1}, {1}, DType::bf16)));
+}
+
+TEST(Optimizer, ANetworkLearnsInBf16OverMasterWeights) {
+  const Node x = constant(random_tensor({64, 2}, 1));
+  const Node target = reduce_prod(x, 1, {.keepdims = true});
+  const Node hidden = tanh(nn::Linear("a", 2, 16)(cast(x, DType::bf16)));
+  const Node loss = mse_loss(cast(nn::Linear("b", 16, 1)(hidden), DType::f32), target);
+  Executor executor;
+  const Function step = executor.compile({}, {loss}, Adam({.learning_rate = 0.02}).minimize(loss));
+  for (int taken = 0; taken < 300; ++taken) step();
+  EXPECT_LT(step()[0].item<double>(), 0.01 * evaluate(reduce_var(target)).item<double>());
+  for (const auto& [name, value] : executor.state()) EXPECT_FALSE(is_half(value.dtype())) << name;
+}
+
 TEST(Optimizer, BadArgumentsAreErrors) {
   const Node w = variable("w", Tensor::zeros({2}));
   EXPECT_ERROR(Adam({.learning_rate = -1}), "learning rate cannot be -1");

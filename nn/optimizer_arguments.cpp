@@ -1,0 +1,45 @@
+#include <weft/graph/format.h>
+#include <weft/graph/leaf_info.h>
+#include <weft/nn/optimizer_arguments.h>
+#include <weft/ops/cast.h>
+#include <weft/ops/reshape_op.h>
+
+#include <unordered_set>
+
+namespace weft::detail {
+
+std::vector<Node> variables_to_train(const Operand& loss) {
+  return call("minimize", loss.location, [&] {
+    std::vector<Node> trainable = trainable_variables(loss);
+    if (trainable.empty()) fail("the loss depends on no trainable variable");
+    return trainable;
+  });
+}
+
+std::vector<Node> fitted_gradients(const std::vector<Node>& variables,
+                                   const std::vector<Node>& gradients) {
+  if (variables.size() != gradients.size()) {
+    fail("{} gradients were given for {} variables", gradients.size(), variables.size());
+  }
+  std::unordered_set<Node> seen;
+  std::vector<Node> fitted;
+  for (size_t index = 0; index < variables.size(); ++index) {
+    const Node& variable = variables[index];
+    const Node& gradient = gradients[index];
+    if (!is_variable(variable)) {
+      fail("only variables can be trained, not a {}", variable.op().name());
+    }
+    const std::string& name = name_of(variable);
+    if (!is_float(variable.dtype())) fail("'{}' is {}, not a float", name, variable.dtype());
+    if (!seen.insert(variable).second) fail("'{}' is listed twice", name);
+    const std::string what = fmt::format("the gradient of '{}'", name);
+    const DType wide = arithmetic_dtype(variable.dtype());
+    if (arithmetic_dtype(gradient.dtype()) != wide) {
+      fail("{} is {}, but the variable is {}; use cast", what, gradient.dtype(), variable.dtype());
+    }
+    fitted.push_back(cast(shaped_as(gradient, variable, what), wide));
+  }
+  return fitted;
+}
+
+}  // namespace weft::detail
