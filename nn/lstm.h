@@ -1,0 +1,37 @@
+#pragma once
+
+#include <weft/graph/leaves.h>
+
+namespace weft::nn {
+
+struct LstmCellOptions {
+  bool bias = true;
+  DType dtype = DType::f32;
+  bool trainable = true;
+  /// By default both are uniform within 1 / sqrt(hidden_size), as in PyTorch.
+  Initializer weight_init = {};
+  Initializer bias_init = {};
+};
+
+/// Each has the shape of the cell's input, but with `hidden_size` as its last length.
+struct LstmState {
+  Node h = {};  ///< The output.
+  Node c = {};  ///< The memory.
+};
+
+/// One step of an LSTM, as PyTorch's LSTMCell. The rows of its variables are four blocks, for the
+/// input, forget, cell and output gates.
+struct LstmCell {
+  LstmCell(const std::string& name, int64_t input_size, int64_t hidden_size,
+           const LstmCellOptions& options = {}, SourceLocation location = SourceLocation::here());
+
+  /// The next state, over the last axis of `x`. Empty nodes in `state` stand for zeros.
+  LstmState operator()(const Operand& x, const LstmState& state = {}) const;
+
+  Node weight_ih;  ///< `<name>.weight_ih`, of shape (4 * hidden_size, input_size).
+  Node weight_hh;  ///< `<name>.weight_hh`, of shape (4 * hidden_size, hidden_size).
+  Node bias_ih;    ///< `<name>.bias_ih`, or empty.
+  Node bias_hh;    ///< `<name>.bias_hh`, or empty.
+};
+
+}  // namespace weft::nn
