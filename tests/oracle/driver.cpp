@@ -37,6 +37,29 @@ Json encode(const Tensor& tensor) {
   return {{"shape", tensor.shape().extents()}, {"dtype", to_string(tensor.dtype())}, {"data", hex}};
 }
 
+Executor executor_for(const Json& request) {
+  const Json& options = request.at("options");
+  return Executor({.lazy_reshape = options.at("lazy_reshape"),
+                   .reuse_buffers = options.at("reuse_buffers"),
+                   .fuse = options.at("fuse")});
+}
+
+OpTable all_ops() {
+  OpTable all;
+  for (const auto table : {basic_ops, derivative_ops, loss_ops}) all.merge(table());
+  return all;
+}
+
+std::vector<Tensor> run_script(const Json& request) {
+  std::vector<Tensor> feeds;
+  for (const Json& feed : request.at("feeds")) feeds.push_back(decode(feed));
+  State state;
+  for (const auto& [name, value] : request.at("state").items()) state[name] = decode(value);
+  Executor executor = executor_for(request);
+  executor.restore(state, {.allow_missing = true});
+  return training_scripts().at(request.at("script"))({feeds, request.at("settings"), executor});
+}
+
 class Request {
  public:
   explicit Request(const Json& json) : json_(json) {}
@@ -56,11 +79,7 @@ class Request {
       const std::vector<Node> grads = vjp(outputs[0], floats, feed(decode(json_["cotangent"])));
       outputs.insert(outputs.end(), grads.begin(), grads.end());
     }
-    const Json& options = json_.at("options");
-    Executor executor({.lazy_reshape = options.at("lazy_reshape"),
-                       .reuse_buffers = options.at("reuse_buffers"),
-                       .fuse = options.at("fuse")});
-    return executor.compile(inputs_, outputs)(feeds_);
+    return executor_for(json_).compile(inputs_, outputs)(feeds_);
   }
 
  private:
@@ -90,14 +109,15 @@ class Request {
 }  // namespace oracle
 
 int main() {
-  const oracle::OpTable ops = oracle::op_table();
+  const oracle::OpTable ops = oracle::all_ops();
   for (std::string line; std::getline(std::cin, line);) {
     const auto request = oracle::Json::parse(line);
     oracle::Json reply;
     try {
-      for (const weft::Tensor& result : oracle::Request(request).run(ops)) {
-        reply["results"].push_back(oracle::encode(result));
-      }
+      const std::vector<weft::Tensor> results = request.contains("script")
+                                                    ? oracle::run_script(request)
+                                                    : oracle::Request(request).run(ops);
+      for (const weft::Tensor& result : results) reply["results"].push_back(oracle::encode(result));
     } catch (const weft::Error& error) {
       reply["error"] = error.what();
     }

@@ -31,7 +31,29 @@ struct Call {
 
 using OpTable = std::map<std::string, std::function<weft::Node(const Call&)>>;
 
-OpTable op_table();
+// One for each file of ops. driver.cpp lists them again.
+OpTable basic_ops();
+OpTable derivative_ops();
+OpTable loss_ops();
+
+/// What one op cannot show, such as several steps of training, or a layer's names.
+struct Script {
+  const std::vector<weft::Tensor>& feeds;
+  const Json& settings;
+  /// It holds the request's variables by name, as after `restore`.
+  weft::Executor& executor;
+};
+
+using ScriptTable = std::map<std::string, std::function<std::vector<weft::Tensor>(const Script&)>>;
+
+ScriptTable training_scripts();
+
 weft::DType parse_dtype(const std::string& name);
 
 }  // namespace oracle
+
+// A row of an OpTable, from an expression of the Call `c`.
+#define OP(name, ...)                                        \
+  {                                                          \
+#name, [](const Call& c) -> Node { return __VA_ARGS__; } \
+  }

@@ -28,7 +28,7 @@ GENERATORS = {}
 
 
 def generator(*names):
-    """Registers a function of (draw, name) that makes a Case, for each of these ops."""
+    """Registers a function of (draw, name) that makes a Case or a Script, for each of these ops."""
 
     def register(function):
         GENERATORS.update(dict.fromkeys(names, function))
@@ -49,6 +49,20 @@ class Case:
     numpy: Callable | None = None
     torch: Callable | None = None
     dtype: str | None = None
+
+
+@dataclass
+class Script:
+    """A run of the driver's script `name`, whose variables start from `state`.
+
+    `expected` has what it must return, in f64, under a description of each.
+    """
+
+    name: str
+    settings: dict
+    state: dict
+    feeds: list
+    expected: dict
 
 
 class Draw:
@@ -155,8 +169,32 @@ class Driver:
     def check(self, name, draw):
         """None if Weft agrees on the case, else a description."""
         case = GENERATORS[name](draw, name)
-        wide = [x.double() if x.is_floating_point() else x for x in case.inputs]
         options = {key: draw.chance(0.8) for key in ("lazy_reshape", "reuse_buffers", "fuse")}
+        if isinstance(case, Script):
+            return self.check_script(case, options)
+        return self.check_op(name, case, options, draw)
+
+    def check_script(self, script, options):
+        dtype = NAMES[script.feeds[0].dtype]
+        about = f"{script.settings} in {dtype}"
+        reply = self.ask(
+            {
+                "script": script.name,
+                "settings": script.settings,
+                "state": {name: encode(value) for name, value in script.state.items()},
+                "feeds": [encode(feed) for feed in script.feeds],
+                "options": options,
+            }
+        )
+        if "error" in reply:
+            return f"{about}: {reply['error']}"
+        for result, (what, expected) in zip(reply["results"], script.expected.items(), strict=True):
+            if found := difference(decode(result), expected.detach(), dtype, TOLERANCE[dtype]):
+                return f"{about}: {what} {found}"
+        return None
+
+    def check_op(self, name, case, options, draw):
+        wide = [x.double() if x.is_floating_point() else x for x in case.inputs]
         request = {
             "call": {"op": name, **case.settings},
             "inputs": [as_view(draw, x) for x in case.inputs],

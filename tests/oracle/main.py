@@ -1,21 +1,23 @@
-"""Compares Weft's values and gradients with NumPy's and PyTorch's on seeded random cases."""
+"""Compares Weft's values and gradients with NumPy's and PyTorch's on seeded random cases.
+
+Each *_cases.py beside this file draws the cases of some ops, and a table in driver.h runs them.
+"""
 
 import argparse
+import importlib
 import sys
 import warnings
 import zlib
 from pathlib import Path
 
-import elementwise_cases  # noqa: F401
-import network_cases  # noqa: F401
 import numpy as np
-import reduction_cases  # noqa: F401
-import shape_cases  # noqa: F401
 import torch
 from harness import GENERATORS, Draw, Driver
 
 
 def main():
+    for module in sorted(Path(__file__).parent.glob("*_cases.py")):
+        importlib.import_module(module.stem)
     parser = argparse.ArgumentParser(prog="./dev oracle", description=__doc__)
     parser.add_argument("ops", nargs="*", help="default: all")
     parser.add_argument("--cases", type=int, default=200, help="for each op (default: 200)")

@@ -1,4 +1,6 @@
-// Weft's side of each case in cases.py.
+// Weft's side of the elementwise, reduction, shape and network cases.
+#include <weft/ops/einsum.h>
+
 #include "driver.h"
 
 namespace oracle {
@@ -28,15 +30,11 @@ std::vector<PadWidth> widths_of(const Call& c) {
 
 }  // namespace
 
-#define OP(name, ...)                                        \
-  {                                                          \
-#name, [](const Call& c) -> Node { return __VA_ARGS__; } \
-  }
 #define UNARY(name) OP(name, name(c.x[0]))
 #define BINARY(name, symbol) OP(name, c.x[0] symbol c.x[1])
 #define REDUCTION(name, Options) OP(name, name(c.x[0], c.axes, options_of<Options>(c)))
 
-OpTable op_table() {
+OpTable basic_ops() {
   return {
       // clang-format off
       UNARY(abs), UNARY(sign), UNARY(square), UNARY(exp), UNARY(expm1), UNARY(log), UNARY(log1p),
@@ -73,6 +71,7 @@ OpTable op_table() {
       OP(softmax, softmax(c.x[0], c.get("axis"))),
       OP(log_softmax, log_softmax(c.x[0], c.get("axis"))),
       OP(matmul, matmul(c.x[0], c.x[1])),
+      OP(einsum, einsum(c.get<std::string>("equation"), c.x)),
       OP(cross_entropy,
          cross_entropy(c.x[0], c.x[1], {c.get("ignore_index"), c.get<double>("smoothing")})),
       OP(reshape, reshape(c.x[0], c.get<Extents>("shape"))),
