@@ -1,6 +1,8 @@
 // Every public header. The install copies exactly these.
 #pragma once
 
+#include <weft/autodiff/custom_gradient.h>
+#include <weft/autodiff/derivatives.h>
 #include <weft/autodiff/gradients.h>
 #include <weft/graph/compute_context.h>
 #include <weft/graph/dtype.h>
@@ -19,17 +21,25 @@
 #include <weft/graph/updates.h>
 #include <weft/graph/view.h>
 #include <weft/io/batches.h>
+#include <weft/io/checkpoint.h>
+#include <weft/io/csv.h>
 #include <weft/io/idx.h>
+#include <weft/io/npy.h>
+#include <weft/io/safetensors.h>
+#include <weft/nn/accumulation.h>
+#include <weft/nn/clipping.h>
 #include <weft/nn/conv.h>
 #include <weft/nn/dropout.h>
 #include <weft/nn/embedding.h>
 #include <weft/nn/init.h>
 #include <weft/nn/linear.h>
+#include <weft/nn/lstm.h>
 #include <weft/nn/multihead_attention.h>
 #include <weft/nn/norms.h>
 #include <weft/nn/optimizer.h>
 #include <weft/nn/optimizers.h>
 #include <weft/nn/pass.h>
+#include <weft/nn/schedules.h>
 #include <weft/ops/activations.h>
 #include <weft/ops/arguments.h>
 #include <weft/ops/arithmetic.h>
@@ -41,6 +51,7 @@
 #include <weft/ops/creation.h>
 #include <weft/ops/cumulative.h>
 #include <weft/ops/dynamic_slice.h>
+#include <weft/ops/einsum.h>
 #include <weft/ops/gather.h>
 #include <weft/ops/logic.h>
 #include <weft/ops/losses.h>

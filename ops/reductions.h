@@ -38,6 +38,7 @@ struct ArgOptions {
 
 // GCC 12 lets `{.keepdims = true}` and `{.ddof = 1}` match any type that their values convert to.
 // So axes refuse bool, and `f(x, axes)` is a template, which loses a tie against `f(x, options)`.
+// NOLINTBEGIN(bugprone-macro-parentheses): `Options` is a type.
 #define WEFT_REDUCTION(function, Options)                                    \
   Node function(const Operand& x, const Axes& axes, const Options& options); \
   template <class = void>                                                    \
@@ -51,6 +52,7 @@ struct ArgOptions {
   inline Node function(const Operand& x, const Options& options = {}) {      \
     return function(x, Axes::all(), options);                                \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Integers and booleans give i64.
 WEFT_REDUCTION(reduce_sum, ReduceOptions)
