@@ -26,6 +26,9 @@ class Training {
   explicit Training(CommandLine& command_line, const TrainingOptions& options = {})
       : files_(command_line, options.may_change) {}
 
+  /// Whether the user asked for a checkpoint or a plot.
+  bool keeps_files() const { return files_.are_wanted(); }
+
   /// Refuses to resume a run that had other data. Call it before `run`.
   void depends_on(const std::vector<weft::Tensor>& data);
 

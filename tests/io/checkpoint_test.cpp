@@ -13,7 +13,7 @@ class Learner {
   explicit Learner(uint64_t seed) : executor({.threads = 1, .seed = seed}) {
     const Node x = placeholder("x", {8, 3});
     const Node labels = placeholder("labels", {8}, DType::i64);
-    const Node hidden = tanh(nn::Linear("fc1", 3, 4)(x));
+    const Node hidden = dropout(tanh(nn::Linear("fc1", 3, 4)(x)));
     const Node loss = cross_entropy(nn::Linear("fc2", 4, 2)(hidden), labels);
     step_ = executor.compile({x, labels}, {loss}, Adam({.learning_rate = 0.1}).minimize(loss));
   }

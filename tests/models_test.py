@@ -1,0 +1,114 @@
+"""Tests of the larger samples at small sizes: models_test.py SAMPLES_FOLDER [TEST]"""
+
+import json
+import math
+import random
+import re
+import struct
+import unittest
+from xml.etree import ElementTree
+
+from scripts_test import SAMPLES, InFolder, run
+
+TEXT = "the weft goes over and under the warp. " * 100
+
+
+class Cnn(InFolder):
+    def test_learns(self):
+        self.write_images(100)
+        flags = ["--data", self.folder, "--epochs", 3, "--batch-size", 12]
+        self.assertRegex(run(SAMPLES / "cnn", *flags).stdout, r"\ntest accuracy: 1.0000\n$")
+
+
+class Gpt(InFolder):
+    def train(self, *flags, text=TEXT):
+        (self.folder / "text").write_text(text)
+        size = ["--layers", 1, "--width", 32, "--context", 16, "--learning-rate", 0.01]
+        return run(SAMPLES / "gpt", "--data", self.folder / "text", *size, *flags)
+
+    def test_learns_a_text_by_heart(self):
+        result = self.train("--steps", 300, "--prompt", "the weft", "--temperature", 0)
+        self.assertIn(TEXT[:200], result.stdout)
+        self.assertRegex(result.stdout, r"\nvalidation loss: 0\.[01]\d+\n$")
+
+    def test_explains_bad_input(self):
+        self.assert_fails(self.train(text="too short"), "the text is too short")
+        self.assert_fails(self.train("--heads", 5), "5 heads do not divide the width 32")
+        self.assert_fails(run(SAMPLES / "gpt", "--data", self.folder), "cannot read")
+
+
+class Gpt2(InFolder):
+    def setUp(self):
+        """A model of one layer with random weights, in the published files' form."""
+        super().setUp()
+        letters = [*(chr(byte) for byte in range(0x21, 0x7F)), "Ġ", "th", "the", "Ġthe"]
+        vocabulary = {letter: token for token, letter in enumerate(letters)}
+        (self.folder / "vocab.json").write_text(json.dumps(vocabulary))
+        (self.folder / "merges.txt").write_text("#version: 0.2\nt h\nth e\nĠ the\n", "utf-8")
+        config = {"n_layer": 1, "n_head": 2, "n_embd": 32, "n_positions": 48}
+        (self.folder / "config.json").write_text(json.dumps(config | {"vocab_size": len(letters)}))
+        (self.folder / "text").write_text(TEXT)
+        self.shapes = {"wte.weight": [len(letters), 32], "wpe.weight": [48, 32]}
+        layers = {"ln_f": [32], "h.0.ln_1": [32], "h.0.ln_2": [32], "h.0.attn.c_attn": [32, 96]}
+        layers |= {"h.0.attn.c_proj": [32, 32], "h.0.mlp.c_fc": [32, 128]}
+        for name, shape in (layers | {"h.0.mlp.c_proj": [128, 32]}).items():
+            self.shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[-1:]}
+        self.write_weights()
+
+    def write_weights(self):
+        generator, header, data = random.Random(0), {}, b""
+        for name, shape in self.shapes.items():
+            mean = 1 if re.search(r"ln_.\.weight", name) else 0
+            values = [generator.gauss(mean, 0.05) for _ in range(math.prod(shape))]
+            span = [len(data), len(data) + 4 * len(values)]
+            header[name] = {"dtype": "F32", "shape": shape, "data_offsets": span}
+            data += struct.pack(f"<{len(values)}f", *values)
+        text = json.dumps(header).encode()
+        (self.folder / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + data)
+
+    def sample(self, *flags, length=30):
+        start = ["--prompt", "the weft", "--length", length]
+        return run(SAMPLES / "gpt2", "--model", self.folder, *start, *flags)
+
+    def tune(self, *flags):
+        settings = ["--batch-size", 4, "--context", 40, "--learning-rate", 0.005]
+        return self.sample("--data", self.folder / "text", *settings, *flags)
+
+    def test_fine_tuned_weights_continue_the_text_from_the_cache(self):
+        self.assertNotIn(TEXT[:30], self.sample().stdout)
+        self.assertIn(TEXT[:30], self.tune("--steps", 200, "--save", self.folder / "tuned").stdout)
+        (self.folder / "tuned").replace(self.folder / "model.safetensors")
+        self.assertIn(TEXT[:30], self.sample().stdout)
+
+    def test_a_resumed_run_with_dropout_is_bit_identical(self):
+        self.tune("--steps", 4, "--checkpoint", self.folder / "run")
+        self.tune("--steps", 9, "--checkpoint", self.folder / "run", "--resume", "--save", self.folder / "a")
+        self.tune("--steps", 9, "--save", self.folder / "b")
+        self.assertEqual((self.folder / "a").read_bytes(), (self.folder / "b").read_bytes())
+
+    def test_explains_bad_input(self):
+        self.assert_fails(run(SAMPLES / "gpt2"), "--model must name a folder")
+        self.assert_fails(self.sample(length=44), "the prompt has 6 tokens")
+        self.assert_fails(self.sample("--checkpoint", self.folder / "run"), "needs --data")
+        del self.shapes["ln_f.bias"]
+        self.write_weights()
+        self.assert_fails(self.sample(), "missing 'ln_f.bias'")
+        (self.folder / "config.json").write_text("{}")
+        self.assert_fails(self.sample(), "no GPT-2 configuration in")
+
+
+class Others(InFolder):
+    def test_the_custom_op_passes_its_own_check(self):
+        result = run(SAMPLES / "custom_op")
+        self.assertEqual(result.returncode, 0, result.stderr)
+        first, last = map(float, re.findall(r"mean squared error.*: (\S+)", result.stdout))
+        self.assertLess(last, first / 10)
+
+    def test_pinn_lowers_its_loss_and_draws_a_picture(self):
+        result = run(SAMPLES / "pinn", "--steps", 20, "--picture", self.folder / "u.svg")
+        self.assertRegex(result.stdout.splitlines()[-1], r"relative L2 error: \d")
+        self.assertTrue(ElementTree.parse(self.folder / "u.svg").getroot().tag.endswith("svg"))
+
+
+if __name__ == "__main__":
+    unittest.main()
