@@ -41,6 +41,8 @@ if(WEFT_BUILD_SAMPLES AND Python3_FOUND)
   add_dependencies(weft_checks weft_samples)
   add_test(NAME SamplesAndScripts COMMAND Python3::Interpreter
            ${CMAKE_CURRENT_SOURCE_DIR}/scripts_test.py ${PROJECT_BINARY_DIR}/samples)
+  add_test(NAME LargerSamples COMMAND Python3::Interpreter
+           ${CMAKE_CURRENT_SOURCE_DIR}/models_test.py ${PROJECT_BINARY_DIR}/samples)
 endif()
 
 file(GLOB oracle_sources CONFIGURE_DEPENDS oracle/*.cpp)
@@ -52,3 +54,9 @@ target_compile_options(weft_oracle PRIVATE -O0)
 add_executable(weft_oracle_files oracle/files/copy.cpp)
 weft_own_target(weft_oracle_files)
 target_link_libraries(weft_oracle_files PRIVATE weft::weft)
+
+if(WEFT_BUILD_SAMPLES)
+  add_executable(weft_oracle_gpt2 oracle/gpt2/run.cpp)
+  weft_own_target(weft_oracle_gpt2)
+  target_link_libraries(weft_oracle_gpt2 PRIVATE weft_gpt2)
+endif()

@@ -33,23 +33,20 @@ TEST(Jvp, TangentsAddUpAndUnrelatedNodesBringNothing) {
 
 TEST(Jvp, MatchesFiniteDifferencesForEveryOp) {
   constexpr double kStep = 1e-6;
-  for (const auto table :
-       {elementwise_cases, reduction_cases, shape_cases, product_cases, loss_cases}) {
-    for (const OpCase& row : table()) {
-      const Node step = placeholder("step", {}, DType::f64);
-      Nodes inputs;
-      for (const auto& [shape, low, high, dtype] : row.inputs) {
-        Node x = given(random_tensor(shape, 7 + inputs.size(), dtype, low, high));
-        if (is_float(dtype)) x += step * given(random_tensor(shape, inputs.size(), dtype));
-        inputs.push_back(x);
-      }
-      const Node y = cast(row.build(inputs), DType::f64);
-      const Function f = Executor().compile({step}, {y, along_ones(y, step)});
-      const auto at = [&](double offset) { return f({Tensor::full({}, offset, DType::f64)}); };
-      const auto slope = [](const Values& ends) { return (ends[0] - ends[1]) / (2 * kStep); };
-      const auto numeric = reference::zip({to_array(at(kStep)[0]), to_array(at(-kStep)[0])}, slope);
-      EXPECT_TRUE(is_near(at(0)[1], numeric, 1e-6)) << row.name;
+  for (const OpCase& row : all_cases()) {
+    const Node step = placeholder("step", {}, DType::f64);
+    Nodes inputs;
+    for (const auto& [shape, low, high, dtype] : row.inputs) {
+      Node x = given(random_tensor(shape, 7 + inputs.size(), dtype, low, high));
+      if (is_float(dtype)) x += step * given(random_tensor(shape, inputs.size(), dtype));
+      inputs.push_back(x);
     }
+    const Node y = cast(row.build(inputs), DType::f64);
+    const Function f = Executor().compile({step}, {y, along_ones(y, step)});
+    const auto at = [&](double offset) { return f({Tensor::full({}, offset, DType::f64)}); };
+    const auto slope = [](const Values& ends) { return (ends[0] - ends[1]) / (2 * kStep); };
+    const auto numeric = reference::zip({to_array(at(kStep)[0]), to_array(at(-kStep)[0])}, slope);
+    EXPECT_TRUE(is_near(at(0)[1], numeric, 1e-6)) << row.name;
   }
 }
 

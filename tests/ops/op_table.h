@@ -36,6 +36,15 @@ OpCases loss_cases();
 OpCases window_cases();
 OpCases sequence_cases();
 
+inline OpCases all_cases() {
+  OpCases all;
+  for (const auto table : {elementwise_cases, reduction_cases, shape_cases, product_cases,
+                           loss_cases, window_cases, sequence_cases}) {
+    std::ranges::move(table(), std::back_inserter(all));
+  }
+  return all;
+}
+
 }  // namespace weft
 
 // A row's two functions, each of the list of inputs `x`.

@@ -6,15 +6,6 @@ void PrintTo(const OpCase& row, std::ostream* out) { *out << row.name; }  // NOL
 
 namespace {
 
-OpCases all_cases() {
-  OpCases all;
-  for (const auto table : {elementwise_cases, reduction_cases, shape_cases, product_cases,
-                           loss_cases, window_cases, sequence_cases}) {
-    std::ranges::move(table(), std::back_inserter(all));
-  }
-  return all;
-}
-
 // A row's inputs in one float dtype.
 struct Instance {
   Instance(const OpCase& row, DType dtype, const std::function<Shape(const Shape&)>& declare = {}) {

@@ -46,7 +46,7 @@ Executor executor_for(const Json& request) {
 
 OpTable all_ops() {
   OpTable all;
-  for (const auto table : {basic_ops, derivative_ops, loss_ops}) all.merge(table());
+  for (const auto table : {basic_ops, derivative_ops, loss_ops, network_ops}) all.merge(table());
   return all;
 }
 
@@ -57,7 +57,9 @@ std::vector<Tensor> run_script(const Json& request) {
   for (const auto& [name, value] : request.at("state").items()) state[name] = decode(value);
   Executor executor = executor_for(request);
   executor.restore(state, {.allow_missing = true});
-  return training_scripts().at(request.at("script"))({feeds, request.at("settings"), executor});
+  ScriptTable scripts = training_scripts();
+  scripts.merge(layer_scripts());
+  return scripts.at(request.at("script"))({feeds, request.at("settings"), executor});
 }
 
 class Request {

@@ -35,6 +35,7 @@ using OpTable = std::map<std::string, std::function<weft::Node(const Call&)>>;
 OpTable basic_ops();
 OpTable derivative_ops();
 OpTable loss_ops();
+OpTable network_ops();
 
 /// What one op cannot show, such as several steps of training, or a layer's names.
 struct Script {
@@ -46,6 +47,7 @@ struct Script {
 
 using ScriptTable = std::map<std::string, std::function<std::vector<weft::Tensor>(const Script&)>>;
 
+ScriptTable layer_scripts();
 ScriptTable training_scripts();
 
 weft::DType parse_dtype(const std::string& name);
