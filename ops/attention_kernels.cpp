@@ -17,10 +17,11 @@ View batched(const View& x, const Extents& batch) {
   return x.broadcast_to(matrices(batch, x.dims[x.rank() - 2], x.dims.back()));
 }
 
-std::vector<bool> last_axis(const View& x) {
-  std::vector<bool> axes(x.rank());
-  axes.back() = true;
-  return axes;
+View reduce_along(ComputeContext& context, Reducer reducer, const Extents& dims, const Expr& value,
+                  int axis) {
+  std::vector<bool> axes(dims.size());
+  axes[axis] = true;
+  return context.reduce(reducer, dims, value, axes);
 }
 
 }  // namespace
@@ -56,81 +57,82 @@ std::vector<AttentionKernels::Span> AttentionKernels::blocks_of(int64_t length) 
   return blocks;
 }
 
-Expr AttentionKernels::masked(const Expr& value, double hidden, Span queries, Span keys,
-                              bool by_key) const {
-  const auto oriented = [&](const View& x) { return by_key ? flipped(x) : x; };
-  const View given = rows(mask_, queries).slice(row_axis_ + 1, keys.first, keys.count);
-  View sees = oriented(given);
+AttentionKernels::Span AttentionKernels::keys_seen_by(Span queries) const {
+  return {0,
+          causal_ ? std::max<int64_t>(queries.first + queries.count + keys_ - queries_, 0) : keys_};
+}
+
+View AttentionKernels::scores_of(Span keys, Span queries) const {
+  View sees = flipped(columns(rows(mask_, queries), keys));
   const int64_t lead = queries.first - keys.first + keys_ - queries_;
   if (causal_ && keys.count - 1 > lead) {
-    const auto positions = [&](const Extents& line) {
-      const View all = context_.iota(element_count(line), DType::i64);
-      return Expr(oriented(all.reshape(line)->broadcast_to(given.dims)));
-    };
+    const Expr key = *context_.iota(keys.count, DType::i64).reshape({keys.count, 1});
     // A map of its own, so that heads with the same mask share it.
-    sees = context_.map(sees.dims, Expr(sees) && positions({1, keys.count}) <=
-                                                     positions({queries.count, 1}) + lead);
+    sees = context_.map(sees.dims,
+                        Expr(sees) && key <= Expr(context_.iota(queries.count, DType::i64)) + lead);
   }
-  return where(sees, value, hidden);
+  const Expr products = context_.matmul(rows(k_, keys), flipped(rows(q_, queries)));
+  return context_.map(sees.dims, where(Expr(sees), products * scale_, -INFINITY));
+}
+
+View AttentionKernels::weights_of(const View& scores, const View& max) const {
+  return context_.map(scores.dims, exp(Expr(scores) - max));
 }
 
 AttentionKernels::Softmax AttentionKernels::softmax_of(Span queries) const {
-  const int64_t last_seen = queries.first + queries.count + keys_ - queries_;
-  const Span keys{0, causal_ ? std::max<int64_t>(last_seen, 0) : keys_};
-  const View products = context_.matmul(rows(q_, queries), flipped(rows(k_, keys)));
-  const Extents& dims = products.dims;
-  const View scores =
-      context_.map(dims, masked(Expr(products) * scale_, -INFINITY, queries, keys, false));
-  // A row that sees nothing gets a finite maximum, so that its weights are 0 and not NaN.
-  const View highest = context_.reduce(Reducer::max, dims, scores, last_axis(scores));
+  const View scores = scores_of(keys_seen_by(queries), queries);
+  // A query that sees nothing gets a finite maximum, so that its weights are 0 and not NaN.
+  const View highest = reduce_along(context_, Reducer::max, scores.dims, scores, row_axis_);
   const View max = context_.map(highest.dims, where(Expr(highest) == -INFINITY, 0, highest));
-  const View weights = context_.map(dims, exp(Expr(scores) - max));
-  const Expr total = context_.reduce(Reducer::sum, dims, weights, last_axis(scores));
-  return {weights, max, context_.map(max.dims, where(total == 0, 0, 1 / total))};
+  const Expr total =
+      reduce_along(context_, Reducer::sum, scores.dims, weights_of(scores, max), row_axis_);
+  return {max, context_.map(max.dims, where(total == 0, 0, 1 / total))};
+}
+
+AttentionKernels::Softmax AttentionKernels::softmax_of_all() const {
+  if (queries_ <= kBlock) return softmax_of({0, queries_});
+  const Extents dims = matrices({q_.dims.begin(), q_.dims.begin() + row_axis_}, 1, queries_);
+  Softmax all{context_.allocate(dims, q_.dtype), context_.allocate(dims, q_.dtype)};
+  for (const Span queries : blocks_of(queries_)) {
+    const Softmax part = softmax_of(queries);
+    context_.store(columns(all.max, queries), part.max, Write::replace);
+    context_.store(columns(all.inverse_total, queries), part.inverse_total, Write::replace);
+  }
+  return all;
 }
 
 View AttentionKernels::output() const {
   const Extents& dims = context_.output_dims();
   View whole = with_heads_adjacent(context_.allocate({element_count(dims)}, q_.dtype), 0, dims);
   for (const Span queries : blocks_of(queries_)) {
-    const Softmax softmax = softmax_of(queries);
-    const View mixed = context_.matmul(softmax.weights, rows(v_, {0, softmax.weights.dims.back()}));
-    context_.store(rows(whole, queries), Expr(mixed) * softmax.inverse_total, Write::replace);
+    const Span keys = keys_seen_by(queries);
+    const auto [max, inverse_total] = softmax_of(queries);
+    const View weights = weights_of(scores_of(keys, queries), max);
+    const Expr mixed = context_.matmul(flipped(weights), rows(v_, keys));
+    context_.store(rows(whole, queries), mixed * flipped(inverse_total), Write::replace);
   }
   return whole;
 }
 
-// The weights are made again, by blocks of keys. Of the forward kernels, which are issued here too
-// and merge with the output's, only two numbers for each query stay alive.
+// The forward kernels are issued here too, and merge with the output's. Of those, only two numbers
+// for each query stay alive: unless all is one block, the weights are made again by blocks of keys.
 void AttentionKernels::gradients(const View& output, const View& gradient,
                                  const std::array<View, 3>& into) const {
   const auto& [at_q, at_k, at_v] = into;
-  Extents column = q_.dims;
-  column.back() = 1;
-  const View max = context_.allocate(column, q_.dtype);
-  const View inverse_total = context_.allocate(column, q_.dtype);
-  for (const Span queries : blocks_of(queries_)) {
-    const Softmax softmax = softmax_of(queries);
-    context_.store(rows(max, queries), softmax.max, Write::replace);
-    context_.store(rows(inverse_total, queries), softmax.inverse_total, Write::replace);
-  }
-  const View scaled = context_.map(gradient.dims, Expr(gradient) * inverse_total);
-  const View along_output =
-      context_.reduce(Reducer::sum, output.dims, Expr(scaled) * output, last_axis(output));
+  const auto [max, inverse_total] = softmax_of_all();
+  const View scaled = context_.map(gradient.dims, Expr(gradient) * flipped(inverse_total));
+  const View along_output = flipped(
+      reduce_along(context_, Reducer::sum, output.dims, Expr(scaled) * output, row_axis_ + 1));
 
   const int64_t blind = causal_ || keys_ == 0 ? std::max<int64_t>(queries_ - keys_, 0) : 0;
   context_.store(rows(at_q, {0, blind}), 0, Write::replace);
   for (const Span keys : blocks_of(keys_)) {
     const int64_t first = causal_ ? std::max<int64_t>(keys.first + queries_ - keys_, 0) : 0;
     const Span queries{first, queries_ - first};
-    const auto per_query = [&](const View& x) { return flipped(rows(x, queries)); };
-    const View products = context_.matmul(rows(k_, keys), per_query(q_));
-    const Extents& dims = products.dims;
-    const Expr exponent = Expr(products) * scale_ - per_query(max);
-    const View weights = context_.map(dims, masked(exp(exponent), 0, queries, keys, true));
-    const Expr at_weights = context_.matmul(rows(v_, keys), per_query(scaled));
-    const View at_products =
-        context_.map(dims, (at_weights - per_query(along_output)) * scale_ * weights);
+    const View weights = weights_of(scores_of(keys, queries), columns(max, queries));
+    const Expr at_weights = context_.matmul(rows(v_, keys), flipped(rows(scaled, queries)));
+    const View at_products = context_.map(
+        weights.dims, (at_weights - columns(along_output, queries)) * scale_ * weights);
     context_.store(rows(at_v, keys), context_.matmul(weights, rows(scaled, queries)),
                    Write::replace);
     context_.store(rows(at_k, keys), context_.matmul(at_products, rows(q_, queries)),

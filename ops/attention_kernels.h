@@ -28,9 +28,9 @@ class AttentionKernels {
     int64_t count;
   };
 
-  /// A softmax over all keys is `weights * inverse_total`, where weights are `exp(score - max)`.
+  /// Scores have a row for each key and a column for each query, so sums over keys run down whole
+  /// vectors. Their softmax is `weights_of(scores, max) * inverse_total`.
   struct Softmax {
-    View weights;
     View max;
     View inverse_total;
   };
@@ -38,9 +38,15 @@ class AttentionKernels {
   static std::vector<Span> blocks_of(int64_t length);
   View rows(const View& x, Span span) const { return x.slice(row_axis_, span.first, span.count); }
   View flipped(const View& x) const { return x.move_axis(row_axis_, row_axis_ + 1); }
-  /// `value` where the query sees the key, else `hidden`; with the keys as rows if `by_key`.
-  Expr masked(const Expr& value, double hidden, Span queries, Span keys, bool by_key) const;
+  View columns(const View& x, Span span) const {
+    return x.slice(row_axis_ + 1, span.first, span.count);
+  }
+  Span keys_seen_by(Span queries) const;
+  /// -inf where the query does not see the key.
+  View scores_of(Span keys, Span queries) const;
+  View weights_of(const View& scores, const View& max) const;
   Softmax softmax_of(Span queries) const;
+  Softmax softmax_of_all() const;
 
   ComputeContext& context_;
   int row_axis_;

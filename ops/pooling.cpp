@@ -21,7 +21,7 @@ class FirstMaximum final : public WindowOp {
   std::string name() const override { return "FirstMaximum"; }
 
   TensorType infer_shape(const ShapeContext& context) const override {
-    return {context.shape(1), DType::i32};
+    return {context.shape(1), tap_dtype()};
   }
 
   View compute(ComputeContext& context) const override {
@@ -30,15 +30,14 @@ class FirstMaximum final : public WindowOp {
     Extents plane = x.dims;
     plane[0] = plane[1] = 1;
     const View is_inside = windows(context, context.map(plane, true), false);
-    const auto number_if_maximum = [](const std::vector<View>& operands) {
+    const View numbers = tap_numbers(context);
+    const auto number_if_maximum = [none = numbers.size()](const std::vector<View>& operands) {
       const Expr value = operands[0];
-      constexpr int32_t kNone = std::numeric_limits<int32_t>::max();
       return where(value == operands[1] || value != value,
-                   where(Expr(operands[3]), operands[2], kNone), kNone);
+                   where(Expr(operands[3]), operands[2], none), none);
     };
     return pool(context, Reducer::min,
-                {windows(context, x, -INFINITY), per_window(context.input(1)), tap_numbers(context),
-                 is_inside},
+                {windows(context, x, -INFINITY), per_window(context.input(1)), numbers, is_inside},
                 number_if_maximum);
   }
 };

@@ -2,6 +2,7 @@
 #include <weft/ops/window_sum.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace weft::detail {
 
@@ -36,9 +37,15 @@ View WindowOp::tap_numbers(ComputeContext& context) const {
   Extents dims;
   for (const WindowAxis& along : window_) dims.push_back(along.size);
   dims.push_back(1);
-  Tensor numbers = Tensor::empty(dims, DType::i32);
-  std::ranges::generate(numbers.data<int32_t>(), [next = 0]() mutable { return next++; });
-  return context.constant(numbers);
+  Extents numbers(element_count(dims));
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return context.constant(Tensor::of(dims, numbers).astype(tap_dtype()));
+}
+
+DType WindowOp::tap_dtype() const {
+  int64_t taps = 1;
+  for (const WindowAxis& along : window_) taps *= along.size;
+  return taps <= std::numeric_limits<uint8_t>::max() ? DType::u8 : DType::i64;
 }
 
 namespace {

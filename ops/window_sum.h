@@ -20,8 +20,10 @@ class WindowOp : public Op {
             const TapTerm& term) const;
   /// Something shaped like the output, made to broadcast against the windows.
   View per_window(const View& pooled) const;
-  /// The i32 place of each element in its window, likewise.
+  /// The place of each element in its window, likewise.
   View tap_numbers(ComputeContext& context) const;
+  /// It holds the number of taps too.
+  DType tap_dtype() const;
 
  private:
   Window window_;

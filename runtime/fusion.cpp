@@ -73,19 +73,34 @@ bool inline_map(const Kernel& map, const Reading& reading, bool keep_store) {
   return true;
 }
 
+// The stage over `dims`, with its axes taken in this order, if strides can express that.
+std::optional<Stage> reshaped(Stage stage, const std::vector<int>& order, const Extents& dims) {
+  stage.dims = dims;
+  for (View* operand : views_of(stage)) {
+    std::optional<View> view = operand->transpose(order).reshape(dims);
+    if (!view) return std::nullopt;
+    *operand = std::move(*view);
+  }
+  return stage;
+}
+
 // Moves the map `consumer` to the indices of the core's result, and makes it the core's epilogue.
 bool adopt_core(Kernel& producer, Kernel& consumer, const View& view, bool keep_store) {
-  Stage epilogue = consumer.after;
-  epilogue.dims = producer.after.dims;
   const std::vector<int> order = memory_order(view);
-  for (View* operand : views_of(epilogue)) {
-    std::optional<View> reshaped = operand->transpose(order).reshape(epilogue.dims);
-    if (!reshaped) return false;
-    *operand = std::move(*reshaped);
+  const Extents& dims = producer.after.dims;
+  std::optional<Stage> epilogue = reshaped(consumer.after, order, dims);
+  // A single product's rows may stay on several axes, such as those of an image within its padding.
+  if (Extents split = view.transpose(order).dims;
+      !epilogue && producer.is<Matmul>() && split.back() == dims.back() &&
+      element_count({dims.begin(), dims.end() - 2}) == 1) {
+    split.insert(split.begin(), dims.size() - 2, 1);
+    epilogue = reshaped(consumer.after, order, split);
   }
-  splice(producer.after, epilogue, producer.after.stores[0].view, keep_store);
+  if (!epilogue) return false;
+  const View result = *producer.after.stores[0].view.reshape(epilogue->dims);
+  splice(producer.after, *epilogue, result, keep_store);
   consumer = std::move(producer);
-  consumer.after = std::move(epilogue);
+  consumer.after = std::move(*epilogue);
   return true;
 }
 

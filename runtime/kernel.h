@@ -112,7 +112,7 @@ struct Host {
 };
 
 /// Map, Reduce and Matmul write through the stores of `after`, and the other cores to `output`.
-/// Only Reduce has a `before`.
+/// Only Reduce has a `before`. The `after` of a Matmul may split the rows over several axes.
 struct Kernel {
   std::variant<Map, Reduce, Matmul, Scan, Gather, Scatter, Uniform, Check, Host> core;
   std::vector<View> operands = {};

@@ -102,6 +102,22 @@ class OffsetAllocator {
   int64_t end_ = 0;
 };
 
+// The offset of each, and the size of the arena.
+std::pair<Extents, int64_t> place_in_order(const std::vector<Lifetime>& all, bool reuse) {
+  OffsetAllocator allocator;
+  Extents offsets;
+  std::multimap<int64_t, size_t> alive_until;
+  for (const Lifetime& life : all) {
+    while (reuse && !alive_until.empty() && alive_until.begin()->first < life.first) {
+      const size_t dead = alive_until.extract(alive_until.begin()).mapped();
+      allocator.give_back(offsets[dead], all[dead].bytes);
+    }
+    alive_until.emplace(life.last, offsets.size());
+    offsets.push_back(allocator.take(life.bytes));
+  }
+  return {offsets, allocator.end()};
+}
+
 }  // namespace
 
 void overwrite_dying_inputs(KernelList& list) {
@@ -148,28 +164,19 @@ int64_t peak_live_bytes(const KernelList& list) {
   return std::ranges::max(change);
 }
 
+// Best fit does not see what comes later, so it runs both ways through time and keeps the better.
 int64_t place_buffers(KernelList& list, bool reuse) {
-  std::vector<int64_t> last = last_uses(list);
-  std::vector<bool> placed(list.buffers.size());
-  OffsetAllocator allocator;
-  const auto takes_space = [](const Buffer& buffer) {
-    return buffer.kind == Buffer::Kind::arena && buffer.count > 0;
-  };
-  for (int64_t index = 0; index < std::ssize(list.kernels); ++index) {
-    for_each_view(list.kernels[index], [&](const View& view) {
-      Buffer& buffer = list.buffers[view.buffer];
-      if (!takes_space(buffer) || placed[view.buffer]) return;
-      placed[view.buffer] = true;
-      buffer.slot = allocator.take(round_up(buffer.bytes()));
-    });
-    for_each_view(list.kernels[index], [&](const View& view) {
-      const Buffer& buffer = list.buffers[view.buffer];
-      if (!reuse || !takes_space(buffer) || last[view.buffer] != index) return;
-      last[view.buffer] = -1;
-      allocator.give_back(buffer.slot, round_up(buffer.bytes()));
-    });
+  std::vector<Lifetime> all = lifetimes(list);
+  int64_t smallest = Dim::kUnbounded;
+  for (int direction = 0; direction < 2; ++direction) {
+    const auto [offsets, size] = place_in_order(all, reuse);
+    for (size_t i = 0; size < smallest && i < all.size(); ++i)
+      list.buffers[all[i].buffer].slot = offsets[i];
+    smallest = std::min(smallest, size);
+    for (Lifetime& life : all) life = {life.buffer, life.bytes, -life.last, -life.first};
+    std::ranges::stable_sort(all, {}, &Lifetime::first);
   }
-  return allocator.end();
+  return smallest;
 }
 
 }  // namespace weft::detail

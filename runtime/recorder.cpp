@@ -187,11 +187,31 @@ View Recorder::contract(const View& a, const View& b, int depth_axes) {
   dims.push_back(element_count({a.dims.begin() + batch_axes, a.dims.end() - depth_axes}));
   dims.push_back(b.dims.back());
   if (a.size() == 0) return map(dims, Expr(0, dtype));
+  if (a.rank() == b.rank() && depth_axes == 1 &&
+      std::min({a.dims.back(), b.dims.back(), dims[batch_axes]}) == 1) {
+    return sum_of_products(a, b, dims);
+  }
   const auto widened = [&](const View& x) { return in_memory(map(x.dims, Expr(x).cast(dtype))); };
   return issue({.core = Matmul{depth_axes},
                 .operands = {widened(a), widened(b)},
                 .after = core_stage(dims, dtype)},
                dims, dtype);
+}
+
+// With a single row, column or term no element is used often enough to pay for packing. The other
+// kernels read each once, and a single term is a map that fuses.
+View Recorder::sum_of_products(const View& a, const View& b, const Extents& dims) {
+  const DType dtype = accumulator_dtype(a.dtype);
+  Extents terms = a.dims;
+  terms.push_back(1);
+  const Expr left = Expr(*a.reshape(terms)).cast(dtype);
+  terms.back() = b.dims.back();
+  Extents spread = terms;
+  spread[a.rank() - 2] = 1;
+  std::vector<bool> depth(terms.size());
+  depth[a.rank() - 1] = true;
+  return *reduce(Reducer::sum, terms, left * Expr(*b.reshape(spread)).cast(dtype), depth)
+              .reshape(dims);
 }
 
 View Recorder::uniform(const View& state, int64_t count, DType dtype) {

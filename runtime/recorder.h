@@ -43,6 +43,7 @@ class Recorder final : public ComputeContext {
 
  private:
   Stage stage_for(const Extents& dims, const Expr& value) const;
+  View sum_of_products(const View& a, const View& b, const Extents& dims);
   View copy(const View& view, bool pinned = false);
   View in_memory(const View& view);
   View issue(Kernel kernel, const Extents& dims, DType dtype);

@@ -72,7 +72,8 @@ class Scheduler {
   }
 
   // Kernels that write less to the arena than they read from it go first, so that buffers die
-  // early. Otherwise the recorded order holds.
+  // early, and so do those on scalars, for which such kernels often wait. Otherwise the recorded
+  // order holds.
   void make_ready(int kernel) {
     int64_t growth = 0;
     const auto arena_bytes = [&](const View& view) {
@@ -82,7 +83,9 @@ class Scheduler {
     for_each_write(list_.kernels[kernel], [&](const View& view) { growth += arena_bytes(view); });
     for_each_read(list_.kernels[kernel], [&](const View& view) { growth -= arena_bytes(view); });
     for (const Assignment& assignment : direct_[kernel]) growth -= arena_bytes(assignment.value);
-    ready_.emplace(growth >= 0, kernel);
+    const bool on_scalars =
+        list_.kernels[kernel].is<Map>() && element_count(list_.kernels[kernel].after.dims) == 1;
+    ready_.emplace(growth >= 0 && !on_scalars, kernel);
   }
 
   bool may_assign(int kernel, const Assignment& assignment) const {

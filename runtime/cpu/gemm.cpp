@@ -1,9 +1,10 @@
-// A panel of B, a few vectors wide, is packed to stay in L1 while the rows of A stream past it.
-// A is read where it lies, one broadcast element at a time, unless it is transposed.
+// B is packed into panels a few vectors wide. A is read one broadcast element at a time.
 #include <weft/graph/memory.h>
 #include <weft/runtime/cpu/copy_loops.h>
 #include <weft/runtime/cpu/gemm.h>
 #include <weft/runtime/cpu/simd.h>
+
+#include <array>
 
 namespace weft::detail::cpu {
 namespace {
@@ -20,7 +21,7 @@ constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 template <class T>
 class TypedGemm {
  public:
-  static Gemm table() { return {kRows, kCols, scratch_bytes, multiply, add}; }
+  static Gemm table() { return {kRows, kCols, pack_right, pack_left, multiply, add}; }
 
  private:
   static constexpr int64_t kCols = kVectors * kLanes<T>;
@@ -70,85 +71,74 @@ class TypedGemm {
     }
   }
 
-  template <int Vectors>
-  static void panel_product(const Pass& pass, T* c, const int64_t* a_rows, int64_t rows) {
-    for (; rows >= kRows; rows -= kRows, a_rows += kRows, c += kRows * pass.c_stride) {
-      register_block<kRows, Vectors>(pass, c, a_rows);
-    }
-    constexpr void (*kRest[])(const Pass&, T*, const int64_t*) = {
-        register_block<1, Vectors>, register_block<2, Vectors>, register_block<3, Vectors>,
-        register_block<4, Vectors>, register_block<5, Vectors>};
-    if (rows > 0) kRest[rows - 1](pass, c, a_rows);
-  }
+  using RegisterBlock = void (*)(const Pass& pass, T* c, const int64_t* a_rows);
 
-  // Copies a transposed A into blocks of kRows rows that are contiguous, and points `factors`
-  // there.
-  static void pack_left(Factors& factors, int64_t rows, int64_t depth, std::byte* scratch) {
-    auto* const a_rows = reinterpret_cast<int64_t*>(scratch);
-    int64_t* const a_depth = a_rows + rows;
-    T* const to = reinterpret_cast<T*>(a_depth + depth);
-    const int64_t whole = rows - rows % kRows;
+  template <int Vectors>
+  static constexpr std::array<RegisterBlock, kRows> kByRows = {
+      register_block<1, Vectors>, register_block<2, Vectors>, register_block<3, Vectors>,
+      register_block<4, Vectors>, register_block<5, Vectors>, register_block<6, Vectors>};
+
+  static void pack_left(const LeftFactor& a, std::byte* blocks) {
+    T* const to = reinterpret_cast<T*>(blocks);
+    const int64_t depth = a.depth;
+    const int64_t whole = a.rows - a.rows % kRows;
     for (int64_t k = 0; k < depth; ++k) {
-      const T* from = reinterpret_cast<const T*>(factors.a) + *factors.a_rows + factors.a_depth[k];
+      const T* from = reinterpret_cast<const T*>(a.data) + *a.row_offsets + a.depth_offsets[k];
       for (int64_t row = 0; row < whole; row += kRows) {
         std::memcpy(to + row * depth + k * kRows, from + row, kRows * sizeof(T));
       }
-      for (int64_t row = whole; row < rows; ++row) {
+      for (int64_t row = whole; row < a.rows; ++row) {
         to[whole * depth + k * kRows + row - whole] = from[row];
       }
-      a_depth[k] = k * kRows;
     }
-    for (int64_t row = 0; row < rows; ++row)
-      a_rows[row] = (row - row % kRows) * depth + row % kRows;
-    factors.a = reinterpret_cast<std::byte*>(to);
-    factors.a_rows = a_rows;
-    factors.a_depth = a_depth;
   }
 
-  static void pack_right(T* to, const Factors& factors, int64_t first, int64_t cols,
-                         int64_t depth) {
-    T* const b = reinterpret_cast<T*>(const_cast<std::byte*>(factors.b)) + first * factors.b_step;
-    const int64_t* const offsets = factors.b_depth;
-    if (cols == kCols && factors.b_step == 1) {
-      for (int64_t k = 0; k < depth; ++k) {
-        for (int64_t col = 0; col < kCols; col += kLanes<T>) {
-          store(to + k * kCols + col, load(b + offsets[k] + col));
+  static void pack_right(const RightFactor& b, std::byte* panels) {
+    T* const to = reinterpret_cast<T*>(panels);
+    T* const from = reinterpret_cast<T*>(const_cast<std::byte*>(b.data));
+    const int64_t* const offsets = b.depth_offsets;
+    const int64_t depth = b.depth;
+    // Contiguous rows are read from end to end, a few at once.
+    const int64_t whole = b.step == 1 ? b.cols - b.cols % kCols : 0;
+    constexpr int64_t kRowsAtOnce = 8;
+    for (int64_t first = 0; first < depth; first += kRowsAtOnce) {
+      const int64_t end = smaller(depth, first + kRowsAtOnce);
+      for (int64_t col = 0; col < whole; col += kCols) {
+        for (int64_t k = first; k < end; ++k) {
+          for (int64_t i = 0; i < kCols; i += kLanes<T>) {
+            store(to + col * depth + k * kCols + i, load(from + offsets[k] + col + i));
+          }
         }
       }
-      return;
     }
-    if (cols < kCols) std::memset(to, 0, depth * kCols * sizeof(T));
-    // One copy for each stretch of evenly spaced rows.
+    if (whole == b.cols) return;
+    if (const int64_t last = b.cols - b.cols % kCols; last < b.cols) {
+      std::memset(to + last * depth, 0, depth * kCols * sizeof(T));
+    }
+    // Anything else takes one copy for each stretch of evenly spaced rows.
     for (int64_t k = 0, end = 1; k < depth; k = end++) {
       const int64_t stride = end < depth ? offsets[end] - offsets[k] : 0;
       while (end < depth && offsets[end] - offsets[end - 1] == stride) ++end;
-      const Tile from{reinterpret_cast<std::byte*>(b + offsets[k]), stride, factors.b_step};
-      copy_loop(sizeof(T))({reinterpret_cast<std::byte*>(to + k * kCols), kCols, 1}, from, from,
-                           from, end - k, cols);
+      for (int64_t col = whole; col < b.cols; col += kCols) {
+        const Tile in{reinterpret_cast<std::byte*>(from + offsets[k] + col * b.step), stride,
+                      b.step};
+        const Tile out{reinterpret_cast<std::byte*>(to + col * depth + k * kCols), kCols, 1};
+        copy_loop(sizeof(T))(out, in, in, in, end - k, smaller(kCols, b.cols - col));
+      }
     }
   }
 
-  static int64_t scratch_bytes(int64_t rows, int64_t depth) {
-    return round_up((kCols + round_up(rows, kRows)) * depth * sizeof(T) +
-                    (rows + depth) * sizeof(int64_t));
-  }
-
-  static void multiply(const Tile& c, bool adds, const Factors& given, int64_t rows, int64_t cols,
-                       int64_t depth, std::byte* scratch) {
-    Factors factors = given;
-    T* const panel = reinterpret_cast<T*>(scratch);
-    if (factors.a_is_transposed && cols > 2 * kCols) {
-      pack_left(factors, rows, depth, scratch + depth * kCols * sizeof(T));
-    }
-    const Pass pass{
-        reinterpret_cast<const T*>(factors.a), factors.a_depth, depth, panel, c.row_stride, adds};
-    for (int64_t col = 0; col < cols; col += kCols) {
-      const int64_t width = smaller(kCols, cols - col);
-      pack_right(panel, factors, col, width, depth);
-      const auto product = width <= kLanes<T>       ? panel_product<1>
-                           : width <= 2 * kLanes<T> ? panel_product<2>
-                                                    : panel_product<kVectors>;
-      product(pass, c.row<T>(0) + col, factors.a_rows, rows);
+  static void multiply(const Tile& c, bool adds, const LeftFactor& a, const std::byte* panels,
+                       int64_t cols) {
+    Pass pass{reinterpret_cast<const T*>(a.data), a.depth_offsets, a.depth,
+              reinterpret_cast<const T*>(panels), c.row_stride,    adds};
+    for (int64_t col = 0; col < cols; col += kCols, pass.panel += a.depth * kCols) {
+      const RegisterBlock* by_rows = cols - col <= kLanes<T>       ? &kByRows<1>[0]
+                                     : cols - col <= 2 * kLanes<T> ? &kByRows<2>[0]
+                                                                   : &kByRows<kVectors>[0];
+      for (int64_t row = 0; row < a.rows; row += kRows) {
+        by_rows[smaller(kRows, a.rows - row) - 1](pass, c.row<T>(row) + col, a.row_offsets + row);
+      }
     }
   }
 

@@ -1,3 +1,5 @@
+// Offsets count elements. They come from tables, which serve transposes, strides and convolutions
+// alike.
 #pragma once
 
 #include <weft/graph/dtype.h>
@@ -5,33 +7,41 @@
 
 namespace weft::detail::cpu {
 
-/// `a[i][k]` lies at `a + a_rows[i] + a_depth[k]`, and `b[k][j]` at `b + b_depth[k] + j * b_step`,
-/// counted in elements. Tables serve transposes, strides and convolutions alike.
-struct Factors {
-  const std::byte* a;
-  const int64_t* a_rows;
-  const int64_t* a_depth;
-  const std::byte* b;
-  const int64_t* b_depth;
-  int64_t b_step;
-  bool a_is_transposed;  ///< Its rows are neighbours in memory, and its columns far apart.
+/// Element (i, k) lies at `row_offsets[i] + depth_offsets[k]`.
+struct LeftFactor {
+  const std::byte* data;
+  const int64_t* row_offsets;
+  const int64_t* depth_offsets;
+  int64_t rows;
+  int64_t depth;
 };
 
-/// The product of one block of rows and columns, on one thread.
-struct Gemm {
-  /// The most that one call of `multiply` should sum over.
-  static constexpr int64_t kMaxDepth = 256;
+/// Element (k, j) lies at `depth_offsets[k] + j * step`.
+struct RightFactor {
+  const std::byte* data;
+  const int64_t* depth_offsets;
+  int64_t step;
+  int64_t depth;
+  int64_t cols;
+};
 
+/// The parts of a matrix product that run on one thread.
+struct Gemm {
   /// The block that one pass keeps in vector registers.
   int64_t register_rows;
   int64_t register_cols;
 
-  int64_t (*scratch_bytes)(int64_t rows, int64_t depth);
+  /// Copies `b` into panels that are `register_cols` wide, the last one filled up with zeros.
+  void (*pack_right)(const RightFactor& b, std::byte* panels);
 
-  /// Stores `a * b` in `c`, or adds it. The rows of `c` are padded to `register_cols`. An element's
-  /// value does not depend on the block that it is part of.
-  void (*multiply)(const Tile& c, bool adds, const Factors& factors, int64_t rows, int64_t cols,
-                   int64_t depth, std::byte* scratch);
+  /// Copies a factor whose rows are neighbours in memory into blocks of `register_rows`. Element
+  /// (i, k) goes to `(i - i % register_rows) * depth + i % register_rows + k * register_rows`.
+  void (*pack_left)(const LeftFactor& a, std::byte* blocks);
+
+  /// Stores `a * panels` in `c`, or adds it. The rows of `c`
+  /// are padded to `register_cols`. An element's value does not depend on its neighbours.
+  void (*multiply)(const Tile& c, bool adds, const LeftFactor& a, const std::byte* panels,
+                   int64_t cols);
 
   /// Adds a whole number of vectors to others.
   void (*add)(std::byte* to, const std::byte* from, int64_t count);

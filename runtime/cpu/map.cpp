@@ -1,15 +1,26 @@
 #include <weft/runtime/cpu/tile_program.h>
 #include <weft/runtime/loop_nest.h>
+#include <weft/runtime/view_algebra.h>
 
 namespace weft::detail::cpu {
 namespace {
 
 constexpr int64_t kTransposedCols = 32;
-constexpr int64_t kSmallTile = 64;
+
+// The view whose order in memory the most others share, so that the fewest are transposed.
+View lead_of(const std::vector<View*>& views) {
+  const auto followers = [&](const View* lead) {
+    const auto inner = std::ranges::find(lead->strides, 1) - lead->strides.begin();
+    if (inner == lead->rank() || is_broadcast(*lead)) return int64_t{0};
+    return std::ranges::count_if(views,
+                                 [&](const View* view) { return view->strides[inner] == 1; });
+  };
+  return *std::ranges::max(views, {}, followers);
+}
 
 Tiling tile_stage(Stage& stage) {
   const std::vector<View*> views = views_of(stage);
-  LoopNest nest(views, stage.stores[0].view);
+  LoopNest nest(views, lead_of(views));
   while (nest.rank() < 2) nest.add_axis(false);
   const Extents& dims = nest.dims();
   const int col_axis = nest.rank() - 1;
@@ -24,8 +35,10 @@ Tiling tile_stage(Stage& stage) {
       max_cols = std::max(kTransposedCols, capacity / dims[row_axis]);
     }
   }
-  if (dims[row_axis] * dims[col_axis] < kSmallTile) {
-    row_axis = static_cast<int>(std::max_element(dims.begin(), dims.end() - 1) - dims.begin());
+  // A small tile costs more to set up than to run, so its rows move to a longer axis.
+  for (int axis = col_axis - 1; axis >= 0 && dims[row_axis] * dims[col_axis] < capacity / 4;
+       --axis) {
+    if (dims[axis] > dims[row_axis]) row_axis = axis;
   }
   const int64_t cols = even_piece(dims[col_axis], max_cols, 16);
   return {dims, row_axis, col_axis, std::clamp<int64_t>(capacity / cols, 1, dims[row_axis]), cols};

@@ -25,8 +25,14 @@ void for_each_element(Function function, Tile out, int64_t rows, int64_t cols, T
   for (int64_t row = 0; row < rows; ++row) {
     [&](const Rows... operands) {
       auto* to = out.row<decltype(function(operands[0]...))>(row);
+      // A fixed count becomes straight code: one vector of bytes, or four of floats.
+      const int64_t whole = cols & -int64_t{kVectorBytes};
+      for (int64_t first = 0; first < whole; first += kVectorBytes) {
+#pragma omp simd simdlen(kVectorBytes)
+        for (int64_t i = 0; i < kVectorBytes; ++i) to[first + i] = function(operands[first + i]...);
+      }
 #pragma omp simd
-      for (int64_t col = 0; col < cols; ++col) to[col] = function(operands[col]...);
+      for (int64_t col = whole; col < cols; ++col) to[col] = function(operands[col]...);
     }(Rows(tiles, row)...);
   }
 }
@@ -48,10 +54,9 @@ template <class T, class Function>
   }
 }
 
-template <const auto& Function, int Arity, class T>
+template <const auto& Function, int Arity, class T, class First = Row<uint8_t>>
 void function_loop(const Tile& out, const Tile& a, const Tile& b, const Tile& c, int64_t rows,
                    int64_t cols) {
-  using Mask = Row<uint8_t>;
   if constexpr (requires { Function.function; }) {
     for_each_vector<T>(Function.function, out, a, rows, cols);
   } else if constexpr (Arity == 1) {
@@ -63,13 +68,13 @@ void function_loop(const Tile& out, const Tile& a, const Tile& b, const Tile& c,
       return for_each_element<Repeated<T>, Row<T>>(Function, out, rows, cols, a, b);
     for_each_element<Row<T>, Row<T>>(Function, out, rows, cols, a, b);
   } else if (b.col_stride == 0 && c.col_stride == 0) {
-    for_each_element<Mask, Repeated<T>, Repeated<T>>(Function, out, rows, cols, a, b, c);
+    for_each_element<First, Repeated<T>, Repeated<T>>(Function, out, rows, cols, a, b, c);
   } else if (b.col_stride == 0) {
-    for_each_element<Mask, Repeated<T>, Row<T>>(Function, out, rows, cols, a, b, c);
+    for_each_element<First, Repeated<T>, Row<T>>(Function, out, rows, cols, a, b, c);
   } else if (c.col_stride == 0) {
-    for_each_element<Mask, Row<T>, Repeated<T>>(Function, out, rows, cols, a, b, c);
+    for_each_element<First, Row<T>, Repeated<T>>(Function, out, rows, cols, a, b, c);
   } else {
-    for_each_element<Mask, Row<T>, Row<T>>(Function, out, rows, cols, a, b, c);
+    for_each_element<First, Row<T>, Row<T>>(Function, out, rows, cols, a, b, c);
   }
 }
 
@@ -82,6 +87,16 @@ Loop typed_loop(DType dtype) {
   }
   if (dtype == DType::f64) return function_loop<Function, Arity, double>;
   return function_loop<Function, Arity, float>;
+}
+
+template <const auto& Product>
+constexpr auto kProductSum = [](auto a, auto b, auto c) { return Product(a, b) + c; };
+
+template <const auto& Product>
+Loop typed_product_sum(DType dtype) {
+  if (dtype == DType::f32) return function_loop<kProductSum<Product>, 3, float, Row<float>>;
+  return dtype == DType::f64 ? function_loop<kProductSum<Product>, 3, double, Row<double>>
+                             : nullptr;
 }
 
 // Loops over plain integers vectorise where those over bool or a class may not.
@@ -105,6 +120,16 @@ void cast_loop(const Tile& out, const Tile& a, const Tile& /*b*/, const Tile& /*
 }
 
 }  // namespace
+
+Loop product_sum_loop(const Instruction& product) {
+  if (product.kind != Instruction::Kind::apply) return nullptr;
+  switch (product.fn) {
+    case ScalarFn::multiply: return typed_product_sum<scalar::multiply>(product.dtype);
+    case ScalarFn::chain: return typed_product_sum<scalar::chain>(product.dtype);
+    case ScalarFn::absorb: return typed_product_sum<scalar::absorb>(product.dtype);
+    default: return nullptr;
+  }
+}
 
 Loop loop_for(const Instruction& instruction, std::span<const Instruction> code) {
   if (instruction.kind == Instruction::Kind::cast) {

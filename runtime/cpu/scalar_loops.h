@@ -9,4 +9,8 @@ namespace weft::detail::cpu {
 /// operand of a binary function and both values of `select` may have 0: one value for each row.
 Loop loop_for(const Instruction& instruction, std::span<const Instruction> code);
 
+/// One loop for `product(a, b) + c`, rounded twice as the two would be; null unless `product` is a
+/// kind of multiplication of floats. Only `b` and `c` may have column stride 0.
+Loop product_sum_loop(const Instruction& product);
+
 }  // namespace weft::detail::cpu

@@ -97,6 +97,13 @@ class TileCompiler {
     return place.col_stride == 0 && (!packed_ || place.row_stride == 0);
   }
 
+  bool is_one_row(std::span<const int> places) const {
+    return std::ranges::all_of(places, [&](int index) {
+      const Place& place = program_.places_[index];
+      return place.row_stride == place.col_stride * tiling_.cols;
+    });
+  }
+
   const View* loaded_view(int value) const {
     const Instruction& instruction = stage_.code[value];
     return instruction.kind == Kind::load ? &stage_.loads[instruction.args[0]] : nullptr;
@@ -124,15 +131,36 @@ class TileCompiler {
         move_to_register(operands[i]);
       }
     }
-    TileProgram::Step step{loop_for(instruction, stage_.code), {}, packed_};
+    TileProgram::Step step{loop_for(instruction, stage_.code), {}, false};
     for (size_t i = 0; i < operands.size(); ++i) step.places[i + 1] = place_of_[operands[i]];
     for (const int operand : operands) {
       if (last_use_[operand] != value || place(operand).kind != Place::Kind::scratch) continue;
       if (std::ranges::count(free_, place_of_[operand]) == 0) free_.push_back(place_of_[operand]);
     }
     step.places[0] = place_of_[value] = destination_for(value);
+    const bool absorbs = absorb_product(value, step);
+    step.as_one_row = is_one_row(std::span(step.places).first(operands.size() + (absorbs ? 2 : 1)));
+    last_computed_ = value;
     program_.steps_.push_back(step);
     program_.work_ += work_of(instruction);
+  }
+
+  // Takes the previous step into `sum`, if that made a product which nothing else needs.
+  bool absorb_product(int value, TileProgram::Step& sum) {
+    const Instruction& addition = stage_.code[value];
+    const int product = last_computed_;
+    if (addition.kind != Kind::apply || addition.fn != ScalarFn::add || product < 0 ||
+        last_use_[product] != value || addition.args[0] == addition.args[1]) {
+      return false;
+    }
+    const Loop loop = product_sum_loop(stage_.code[product]);
+    auto [out, a, b, unused] = program_.steps_.back().places;
+    if (program_.places_[a].col_stride == 0 && stage_.code[product].fn != ScalarFn::chain)
+      std::swap(a, b);
+    if (loop == nullptr || program_.places_[a].col_stride == 0) return false;
+    sum = {loop, {sum.places[0], a, b, sum.places[addition.args[0] == product ? 2 : 1]}, false};
+    program_.steps_.pop_back();
+    return true;
   }
 
   // The value's own place in memory, unless that still holds something that is read later.
@@ -161,8 +189,10 @@ class TileCompiler {
   void copy(int to, int from) {
     const Place& source = program_.places_[from];
     const auto loop = source.kind == Place::Kind::iota ? iota_loop : copy_loop;
-    program_.steps_.push_back({loop(source.element_bytes), {to, from}, false});
+    program_.steps_.push_back(
+        {loop(source.element_bytes), {to, from}, is_one_row(std::array{to, from})});
     program_.work_ += 2;
+    last_computed_ = -1;
   }
 
   int take_register(int64_t element_bytes) {
@@ -175,7 +205,9 @@ class TileCompiler {
       return taken;
     }
     const int64_t offset = program_.table_offset_;
-    program_.table_offset_ += round_up(tiling_.rows * tiling_.cols * element_bytes);
+    // The gap keeps registers from sharing the low bits of their addresses, which stalls loads.
+    program_.table_offset_ +=
+        round_up(tiling_.rows * tiling_.cols * element_bytes) + 5 * kAlignment;
     return add({Place::Kind::scratch, element_bytes, tiling_.cols, 1, -1, offset});
   }
 
@@ -191,6 +223,7 @@ class TileCompiler {
   const Tiling& tiling_;
   const int end_;
   bool packed_;
+  int last_computed_ = -1;  // The value that the latest step made, unless that is a copy.
   std::vector<int> last_use_;
   std::vector<int> place_of_;
   std::vector<int> free_;
@@ -206,7 +239,8 @@ int64_t TileProgram::capacity(const Stage& stage) {
 }
 
 TileProgram::TileProgram(Stage stage, const Tiling& tiling, const std::vector<Buffer>& buffers,
-                         int64_t core_stride) {
+                         int64_t core_stride)
+    : cols_(tiling.cols) {
   expand_additions(stage, buffers);
   TileCompiler(*this, stage, tiling).compile(buffers, core_stride);
   scratch_bytes_ = table_offset_ + round_up(std::ssize(places_) * int64_t{sizeof(Bound)});
@@ -238,7 +272,8 @@ Tile TileProgram::run(const Frame& frame, std::byte* scratch, const Index& index
     }
     bound++->tile = {data, place.row_stride, place.col_stride};
   }
-  for (const auto& [loop, places, as_one_row] : steps_) {
+  for (const auto& [loop, places, is_one_row] : steps_) {
+    const bool as_one_row = is_one_row && cols == cols_;
     loop(table[places[0]].tile, table[places[1]].tile, table[places[2]].tile, table[places[3]].tile,
          as_one_row ? 1 : rows, as_one_row ? rows * cols : cols);
   }

@@ -45,11 +45,12 @@ class TileProgram {
   struct Step {
     Loop loop;
     std::array<int, 4> places;  ///< The output first.
-    bool as_one_row;
+    bool as_one_row;  ///< Whether the rows of a whole tile follow each other in all places.
   };
 
   std::vector<Place> places_;
   std::vector<Step> steps_;
+  int64_t cols_;
   int result_ = -1;
   int64_t table_offset_ = 0;
   int64_t scratch_bytes_ = 0;

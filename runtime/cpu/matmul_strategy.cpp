@@ -1,0 +1,60 @@
+#include <weft/graph/view.h>
+#include <weft/runtime/cpu/matmul_strategy.h>
+#include <weft/runtime/cpu/thread_pool.h>
+
+#include <bit>
+
+namespace weft::detail::cpu {
+namespace {
+
+constexpr int64_t kMaxDepth = 512;
+constexpr int64_t kMaxSide = 512;
+constexpr int64_t kPanelsBytes = 256 << 10;
+constexpr int64_t kSumsBytes = 128 << 10;
+constexpr int64_t kMaxParts = 16;
+constexpr int64_t kLeastDepthPerPart = 256;
+constexpr int64_t kTasksPerThread = 8;
+// Multiply-adds that cost as much as one simple operation of a map.
+constexpr int64_t kProductsPerOperation = 2;
+
+int64_t count_parts(int64_t batches, int64_t rows, int64_t cols, int64_t depth) {
+  const int64_t most =
+      std::min(kMaxParts / batches, depth / std::max({kLeastDepthPerPart, 2 * rows, 2 * cols}));
+  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(most, 1))));
+}
+
+}  // namespace
+
+MatmulStrategy::MatmulStrategy(const Extents& dims, int64_t results, int64_t depth,
+                               int64_t element_bytes, const Gemm& gemm, int threads) {
+  const int col_axis = static_cast<int>(dims.size()) - 1;
+  const int64_t rows = dims[col_axis - 1];
+  const int64_t cols = dims[col_axis];
+  const int64_t batches = element_count(dims) / (rows * cols);
+  parts = count_parts(batches, rows, cols, depth);
+  depth_per_pass = even_piece(ceil_div(depth, parts), kMaxDepth, 16);
+  takes_one_pass = depth_per_pass == depth;
+  work = batches * rows * round_up(cols, gemm.register_cols) * depth / kProductsPerOperation;
+
+  int64_t across =
+      ceil_div(cols, std::min(kMaxSide, kPanelsBytes / element_bytes / depth_per_pass));
+  // Between passes the sums wait in L2 too.
+  const int64_t waiting_rows = kSumsBytes / element_bytes / ceil_div(cols, across);
+  int64_t down = ceil_div(rows, takes_one_pass ? kMaxSide : std::min(waiting_rows, kMaxSide));
+
+  // Other kernels give each thread the same rows, and lines that change cores are slow. So the
+  // threads share out the rows, unless reading all of B in each would cost even more.
+  const bool by_rows = depth * cols <= rows * (depth + results * cols);
+  const int64_t shares = std::clamp<int64_t>(work / ThreadPool::kWorthForking, 1, threads);
+  const auto is_balanced = [&](int64_t tasks) {
+    return tasks % shares == 0 || tasks >= kTasksPerThread * shares;
+  };
+  int64_t& cuts = by_rows ? down : across;
+  const int64_t most_cuts = by_rows ? rows / gemm.register_rows : cols / gemm.register_cols;
+  while (cuts < most_cuts && !is_balanced(batches * parts * cuts)) ++cuts;
+  blocks = {dims, col_axis - 1, col_axis,
+            std::min(rows, round_up(ceil_div(rows, down), gemm.register_rows)),
+            std::min(cols, round_up(ceil_div(cols, across), gemm.register_cols))};
+}
+
+}  // namespace weft::detail::cpu

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <weft/runtime/cpu/gemm.h>
+#include <weft/runtime/cpu/grid.h>
+
+namespace weft::detail::cpu {
+
+/// How a product is cut up. The parts and the passes decide the order of the additions, so they
+/// follow the shape alone. No element's value depends on the blocks, which may follow the threads.
+struct MatmulStrategy {
+  /// `dims` are (batch..., rows, cols), and the fused map stores so many `results`.
+  MatmulStrategy(const Extents& dims, int64_t results, int64_t depth, int64_t element_bytes,
+                 const Gemm& gemm, int threads);
+
+  /// A small result of a long sum is summed in so many parts, side by side.
+  int64_t parts;
+  /// A block takes the depth in passes, for each of which its packed columns of B stay in L2.
+  int64_t depth_per_pass;
+  bool takes_one_pass;
+  Tiling blocks;
+  /// In the thread pool's unit.
+  int64_t work;
+};
+
+}  // namespace weft::detail::cpu
