@@ -1,31 +1,24 @@
 #include <weft/graph/format.h>
 #include <weft/graph/term.h>
+#include <weft/nn/draws.h>
 #include <weft/nn/init.h>
 
 #include <cmath>
 #include <numbers>
-#include <random>
 
 namespace weft::init {
 namespace {
 
-// The standard fixes the engine's output but not that of its distributions, so those are here.
-double unit_uniform(std::mt19937_64& engine) {
-  return static_cast<double>(engine() >> 11) * 0x1p-53;
-}
+using detail::Draws;
 
-double unit_normal(std::mt19937_64& engine) {
-  const double radius = std::sqrt(-2 * std::log(1 - unit_uniform(engine)));
-  return radius * std::cos(2 * std::numbers::pi * unit_uniform(engine));
-}
-
-Initializer scaled(double (*draw)(std::mt19937_64&), double offset, double scale) {
+Initializer scaled(double (Draws::*draw)(), double offset, double scale) {
   return [=](const Shape& shape, DType dtype, uint64_t seed) {
     detail::require_dtype(dtype, detail::DTypes::floats);
-    std::mt19937_64 engine(seed);
+    Draws draws(seed);
     Tensor values = Tensor::empty(shape, dtype);
     detail::visit_dtype(dtype, [&]<class T>(T) {
-      for (T& value : values.data<T>()) value = detail::convert<T>(offset + scale * draw(engine));
+      for (T& value : values.data<T>())
+        value = detail::convert<T>(offset + scale * (draws.*draw)());
     });
     return values;
   };
@@ -58,12 +51,12 @@ Initializer ones() { return constant(1); }
 
 Initializer uniform(double low, double high) {
   if (!(low <= high)) detail::fail("init::uniform: [{}, {}) is not a range", low, high);
-  return scaled(unit_uniform, low, high - low);
+  return scaled(&Draws::uniform, low, high - low);
 }
 
 Initializer normal(double mean, double stddev) {
   if (!(stddev >= 0)) detail::fail("init::normal: the standard deviation cannot be {}", stddev);
-  return scaled(unit_normal, mean, stddev);
+  return scaled(&Draws::normal, mean, stddev);
 }
 
 Initializer xavier_uniform(double gain) { return by_fan(true, gain, 0.5); }
