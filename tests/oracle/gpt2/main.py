@@ -32,6 +32,18 @@ def check(what, figure, passed):
     return passed
 
 
+def reference(folder, tokens, dtype):
+    """The logits, and the gradients of the next-token loss."""
+    model = transformers.GPT2LMHeadModel.from_pretrained(folder).eval().to(dtype)
+    logits = model(tokens).logits
+    torch.nn.functional.cross_entropy(logits[0, :-1], tokens[0, 1:]).backward()
+    return logits.detach(), {name: w.grad for name, w in model.transformer.named_parameters()}
+
+
+def worst_error(actual, expected):
+    return torch.stack([(actual[n] - value).norm() / value.norm() for n, value in expected.items()]).max()
+
+
 def compare(folder, build, work):
     sources = sorted(Path(__file__).parents[3].glob("docs/*.md"))
     text = AWKWARD + "".join(path.read_text() for path in sources) + AWKWARD
@@ -41,25 +53,24 @@ def compare(folder, build, work):
     ours = load_file(work / "out")
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    model = transformers.GPT2LMHeadModel.from_pretrained(folder).eval()
     tokens = torch.tensor([tokenizer.encode(PROMPT)])
-    theirs = model(tokens, labels=tokens)
-    theirs.loss.backward()
+    logits, singles = reference(folder, tokens, torch.float32)
+    # In f32 the library's own gradients are further than the limit from its f64 ones.
+    _, doubles = reference(folder, tokens, torch.float64)
     long_tokens = tokenizer.encode(text, verbose=False)
     same = ours["long_tokens"][0].tolist() == long_tokens and ours["tokens"].equal(tokens)
     yield check("tokens", f"{len(long_tokens)} compared", same)
 
-    worst = (ours["logits"] - theirs.logits).abs().max()
+    worst = (ours["logits"] - logits).abs().max()
     yield check(f"logits of {tokens.numel()} tokens", f"differ by {worst:.1e}", worst < LIMIT)
     cached = {int(name[7:]): value for name, value in ours.items() if name.startswith("cached.")}
-    worst = torch.stack([row - theirs.logits[0, at] for at, row in cached.items()]).abs().max()
+    worst = torch.stack([row - logits[0, at] for at, row in cached.items()]).abs().max()
     yield check(f"{len(cached)} logit rows from the cache", f"differ by {worst:.1e}", worst < LIMIT)
-    errors = [
-        (ours[f"gradient.{name}"] - weight.grad).norm() / weight.grad.norm()
-        for name, weight in model.transformer.named_parameters()
-    ]
-    worst = torch.stack(errors).max()
-    yield check(f"{len(errors)} gradients", f"worst relative L2 error {worst:.1e}", worst < LIMIT)
+    gradients = {name: ours[f"gradient.{name}"] for name in doubles}
+    worst = worst_error(gradients, doubles)
+    yield check(f"{len(doubles)} gradients, worst relative L2", f"{worst:.1e} from f64", worst < LIMIT)
+    print(f"  {worst_error(gradients, singles):.1e} from the library in f32, ", end="")
+    print(f"which is {worst_error(singles, doubles):.1e} from itself in f64")
 
     tuned = work / "tuned"
     tuned.mkdir()
@@ -81,6 +92,7 @@ def main():
     args = parser.parse_args()
     folder = args.model or Path(snapshot_download("openai-community/gpt2", allow_patterns=FILES))
     print(f"transformers {transformers.__version__}, PyTorch {torch.__version__}")
+    transformers.logging.disable_progress_bar()
     with tempfile.TemporaryDirectory() as work:
         return 0 if all(list(compare(folder, args.build, Path(work)))) else 1
 
