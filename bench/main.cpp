@@ -65,7 +65,11 @@ int main(int argc, char** argv) {
     for (const bench::Workload& workload : group) {
       if (profiles && workload.name == argv[2]) {
         current = prepare(workload);
-        fmt::print("{}", current.function.profile(current.feeds, 100).table());
+        fmt::print("{}",
+                   current.function
+                       .profile(current.feeds,
+                                std::clamp(static_cast<int>(2000 / current.first_ms), 10, 200))
+                       .table());
       }
       const auto run = [workload, &current](benchmark::State& s) { measure(s, workload, current); };
       benchmark::RegisterBenchmark(workload.name.c_str(), run)

@@ -22,7 +22,23 @@ Function = Callable[..., Array]
 Run = Callable[[], object]
 
 RNG = np.random.default_rng(0)
-GPT = {"layers": 4, "width": 128, "heads": 4, "context": 64, "batch": 12, "vocab": 256}
+MLPS = {  # name: (batch, widths)
+    "mlp": (128, (784, 256, 128, 10)),
+    "mlp_odd": (37, (333, 100, 333, 10)),
+    "mlp_single": (1, (784, 256, 128, 10)),
+}
+GPTS = {
+    "gpt": {"layers": 4, "width": 128, "heads": 4, "context": 64, "batch": 12, "vocab": 256},
+    "gpt_long": {"layers": 2, "width": 100, "heads": 4, "context": 512, "batch": 3, "vocab": 333},
+}
+# Convolutions with relu, then the mean over positions and a linear layer.
+CONVOLUTIONS = {  # name: (images, [(channels, size, stride, groups), ...])
+    "cnn_strided": ((37, 3, 65, 65), [(20, 5, 2, 1), (50, 3, 2, 1), (100, 3, 2, 1)]),
+    "cnn_depthwise": (
+        (16, 3, 32, 32),
+        [(48, 3, 1, 1), (48, 3, 1, 48), (100, 1, 1, 1), (100, 3, 2, 100), (100, 1, 1, 1)],
+    ),
+}
 REDUCTIONS = {  # name: (operation, shape, axes)
     "sum_all": ("sum", (4096, 4096), (0, 1)),
     "sum_rows": ("sum", (4096, 4096), (1,)),
@@ -36,7 +52,7 @@ REDUCTIONS = {  # name: (operation, shape, axes)
     "var_cols": ("var", (4096, 4096), (0,)),
     "logsumexp_rows": ("logsumexp", (4096, 4096), (1,)),
 }
-MODELS = ("tiny", "mlp", "cnn", "gpt", "pinn")
+MODELS = ("tiny", "cnn", "pinn", *MLPS, *GPTS, *CONVOLUTIONS)
 
 
 def normal(*shape: int) -> Array:
@@ -56,8 +72,17 @@ def problem(name: str) -> tuple[list[Array], list[Array]]:
     """The parameters and one batch of a model."""
     if name == "tiny":
         return dense(8, 32, 32, 1), [normal(16, 8), normal(16, 1)]
-    if name == "mlp":
-        return dense(784, 256, 128, 10), [normal(128, 784), RNG.integers(0, 10, 128)]
+    if name in MLPS:
+        rows, widths = MLPS[name]
+        return dense(*widths), [normal(rows, widths[0]), RNG.integers(0, 10, rows)]
+    if name in CONVOLUTIONS:
+        images, layers = CONVOLUTIONS[name]
+        convs, before = [], images[1]
+        for channels, size, _, groups in layers:
+            shape = (channels, before // groups, size, size)
+            convs += [weight(math.prod(shape[1:]), *shape), np.zeros(channels, np.float32)]
+            before = channels
+        return convs + dense(before, 10), [normal(*images), RNG.integers(0, 10, images[0])]
     if name == "cnn":
         convs = [
             weight(9, 32, 1, 3, 3),
@@ -68,10 +93,11 @@ def problem(name: str) -> tuple[list[Array], list[Array]]:
         return convs + dense(3136, 128, 10), [normal(64, 1, 28, 28), RNG.integers(0, 10, 64)]
     if name == "pinn":
         return dense(2, 64, 64, 64, 1), [normal(1024, 1), normal(1024, 1)]
-    d, vocab, tokens = GPT["width"], GPT["vocab"], (GPT["batch"], GPT["context"])
+    gpt = GPTS[name]
+    d, vocab, tokens = gpt["width"], gpt["vocab"], (gpt["batch"], gpt["context"])
     norm: list[Array] = [np.ones(d, np.float32), np.zeros(d, np.float32)]
-    params = [0.02 * normal(vocab, d), 0.02 * normal(GPT["context"], d), *norm]
-    for _ in range(GPT["layers"]):
+    params = [0.02 * normal(vocab, d), 0.02 * normal(gpt["context"], d), *norm]
+    for _ in range(gpt["layers"]):
         params += norm + dense(d, 3 * d) + dense(d, d) + norm + dense(d, 4 * d, d)
     return params, [RNG.integers(0, vocab, tokens), RNG.integers(0, vocab, tokens)]
 
@@ -100,6 +126,12 @@ class Torch:
 
     def images(self, x: Array) -> Array:
         return x.contiguous(memory_format=self.t.channels_last)
+
+    def conv(self, x: Array, w: Array, b: Array, stride: int, groups: int) -> Array:
+        return self.F.conv2d(x, w, b, stride, w.shape[-1] // 2, groups=groups)
+
+    def mean_of_positions(self, x: Array) -> Array:
+        return x.mean((2, 3))
 
     def conv_pool(self, x: Array, w: Array, b: Array) -> Array:
         return self.F.max_pool2d(self.F.conv2d(x, w, b, padding=1).relu(), 2)
@@ -187,11 +219,21 @@ class Jax:
     def residual(self, u: Function, x: Array, t: Array) -> Array:
         return burgers(self, u, x, t)
 
-    def conv_pool(self, x: Array, w: Array, b: Array) -> Array:
-        layout = ("NHWC", "OIHW", "NHWC")
-        y = self.relu(
-            self.jax.lax.conv_general_dilated(x, w, (1, 1), "SAME", dimension_numbers=layout) + b
+    def conv(self, x: Array, w: Array, b: Array, stride: int, groups: int) -> Array:
+        return b + self.jax.lax.conv_general_dilated(
+            x,
+            w,
+            (stride, stride),
+            [(w.shape[-1] // 2,) * 2] * 2,
+            dimension_numbers=("NHWC", "OIHW", "NHWC"),
+            feature_group_count=groups,
         )
+
+    def mean_of_positions(self, x: Array) -> Array:
+        return x.mean((1, 2))
+
+    def conv_pool(self, x: Array, w: Array, b: Array) -> Array:
+        y = self.relu(self.conv(x, w, b, 1, 1))
         n, h, width, c = y.shape
         return y.reshape(n, h // 2, 2, width // 2, 2, c).max((2, 4))
 
@@ -246,8 +288,13 @@ def burgers(lib: Torch | Jax, u: Function, x: Array, t: Array) -> Array:
 def loss(lib: Torch | Jax, name: str, p: Sequence[Array], x: Array, y: Array) -> Array:
     if name == "tiny":
         return ((stack(lib, p, x, lib.tanh) - y) ** 2).mean()
-    if name == "mlp":
+    if name in MLPS:
         return lib.xent(stack(lib, p, x, lib.relu), y)
+    if name in CONVOLUTIONS:
+        h = lib.images(x)
+        for i, (_, _, stride, groups) in enumerate(CONVOLUTIONS[name][1]):
+            h = lib.relu(lib.conv(h, p[2 * i], p[2 * i + 1], stride, groups))
+        return lib.xent(lib.linear(lib.mean_of_positions(h), *p[-2:]), y)
     if name == "cnn":
         h = lib.conv_pool(lib.conv_pool(lib.images(x), *p[:2]), *p[2:4])
         return lib.xent(stack(lib, p[4:], h.reshape(h.shape[0], -1), lib.relu), y)
@@ -258,7 +305,7 @@ def loss(lib: Torch | Jax, name: str, p: Sequence[Array], x: Array, y: Array) ->
     h = lib.embed(p[0], x) + p[1]
     for i in range(4, len(p), 12):
         qkv = lib.linear(lib.norm(h, *p[i : i + 2]), *p[i + 2 : i + 4]).reshape(
-            *x.shape, 3, GPT["heads"], -1
+            *x.shape, 3, GPTS[name]["heads"], -1
         )
         mixed = lib.attend(qkv[:, :, 0], qkv[:, :, 1], qkv[:, :, 2]).reshape(h.shape)
         h = h + lib.linear(mixed, *p[i + 4 : i + 6])
