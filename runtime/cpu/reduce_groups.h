@@ -7,14 +7,36 @@
 
 namespace weft::detail::cpu {
 
-template <class V>
-V even_lanes(V a, V b) {
-  return shuffle<[](int lane) { return 2 * lane; }>(a, b);
+/// The lanes in 16 bytes. Shuffles that stay within such blocks are the cheap ones.
+template <class T>
+constexpr int kBlockLanes = 16 / sizeof(T);
+
+/// In each span of lanes, the even or the odd units of `a`, and then those of `b`.
+template <int Unit, int Span, int Odd, class V>
+V alternate(V a, V b) {
+  return shuffle<[](int lane) {
+    const int within = lane % (Span / 2);
+    const int source = lane % Span < Span / 2 ? 0 : kLanes<Lane<V>>;
+    return source + lane / Span * Span + (within / Unit * 2 + Odd) * Unit + within % Unit;
+  }>(a, b);
 }
 
-template <class V>
-V odd_lanes(V a, V b) {
-  return shuffle<[](int lane) { return 2 * lane + 1; }>(a, b);
+/// Combines the units of each span of `count` vectors, whose results share fewer vectors. Returns
+/// their number.
+template <class Operation, int Unit, int Span, class V>
+int fold_lanes(V* vectors, int count) {
+  if constexpr (Span > Unit) {
+    for (int units = Span / Unit; units > 1; units /= 2) {
+      count /= 2;
+      for (int i = 0; i < count; ++i) {
+        const V a = vectors[2 * i];
+        const V b = vectors[2 * i + 1];
+        vectors[i] =
+            Operation::combine(alternate<Unit, Span, 0>(a, b), alternate<Unit, Span, 1>(a, b));
+      }
+    }
+  }
+  return count;
 }
 
 // Combines `term(0)` to `term(count - 1)`, where count > 0.
@@ -130,13 +152,8 @@ struct RowGroup {
     }
     for (row = rows; row < kWidth; ++row) totals[row] = identity;
     // Each round halves both the number of vectors and the lanes that each row has in them.
-    for (int vectors = kWidth / 2; vectors > 0; vectors /= 2) {
-      for (int i = 0; i < vectors; ++i) {
-        const Vec<T> a = totals[2 * i];
-        const Vec<T> b = totals[2 * i + 1];
-        totals[i] = Operation::combine(even_lanes(a, b), odd_lanes(a, b));
-      }
-    }
+    const int left = fold_lanes<Operation, 1, kBlockLanes<T>>(totals, kWidth);
+    fold_lanes<Operation, kBlockLanes<T>, kWidth>(totals, left);
     return totals[0];
   }
 };

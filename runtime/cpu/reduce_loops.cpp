@@ -5,16 +5,17 @@
 namespace weft::detail::cpu {
 namespace {
 
-// Turns Count vectors of consecutive rows, each Count long, into one vector per column.
-template <int Count, class V>
+// Turns Count vectors of consecutive rows, each Count long, into one vector per column. Elements
+// stay within their span of lanes, so the rows come out in another order.
+template <int Count, int Span, class V>
 void split_columns(V* vectors) {
 #pragma GCC unroll 4
   for (int round = 1; round < Count; round *= 2) {
     V sorted[Count];
 #pragma GCC unroll 8
     for (int i = 0; i < Count / 2; ++i) {
-      sorted[i] = even_lanes(vectors[2 * i], vectors[2 * i + 1]);
-      sorted[Count / 2 + i] = odd_lanes(vectors[2 * i], vectors[2 * i + 1]);
+      sorted[i] = alternate<1, Span, 0>(vectors[2 * i], vectors[2 * i + 1]);
+      sorted[Count / 2 + i] = alternate<1, Span, 1>(vectors[2 * i], vectors[2 * i + 1]);
     }
 #pragma GCC unroll 8
     for (int i = 0; i < Count; ++i) vectors[i] = sorted[i];
@@ -72,12 +73,19 @@ class Loops {
 
   template <int Count>
   static int64_t fold_packed_rows(const T* data, int64_t rows, const Partials partials) {
+    constexpr int kSpan = Count <= kBlockLanes<T> ? kBlockLanes<T> : kWidth;
+    constexpr auto kLaneOfRow = [](int row) {
+      constexpr int kPerSpan = std::max(kSpan / Count, 1);
+      constexpr int kSpans = kWidth / kSpan;
+      return row / kPerSpan % kSpans * kSpan + row / kPerSpan / kSpans * kPerSpan + row % kPerSpan;
+    };
     return in_bands(rows, [&](int64_t row) {
       Vec<T> columns[Count];
       for (int i = 0; i < Count; ++i) columns[i] = load(data + row * Count + i * kWidth);
-      split_columns<Count>(columns);
-      const auto group = column_group<T>(Count, [&](int64_t i) { return columns[i]; });
-      absorb(partials, row, Reducer::fold(group), Count);
+      split_columns<Count, kSpan>(columns);
+      State state = Reducer::fold(column_group<T>(Count, [&](int64_t i) { return columns[i]; }));
+      for (Vec<T>& plane : state) plane = shuffle<kLaneOfRow>(plane, plane);
+      absorb(partials, row, state, Count);
     });
   }
 
