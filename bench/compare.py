@@ -12,17 +12,23 @@ from pathlib import Path
 from typing import Any
 
 Record = dict[str, Any]
-MODELS = ("tiny", "mlp", "cnn", "gpt", "pinn")
+# The multiply-adds of one step's products, at two operations each.
+MFLOP = {"tiny": 0.1, "mlp": 129, "cnn": 1600, "gpt": 4100, "pinn": 200}
+MODELS = (*MFLOP, "mlp_odd", "mlp_single", "cnn_strided", "cnn_depthwise", "gpt_long")
 
 
 @dataclass
 class Round:
     """One workload in one round. Times are in microseconds."""
 
-    weft: float
-    bytes_moved: float
+    weft: Record
     peers: dict[str, float]
-    read_gb_s: list[float]
+    ceilings: list[Record]
+
+    def share(self, amount: float, ceiling: str) -> float:
+        """The part of a ceiling, in billions a second, that doing `amount` in each call takes."""
+        rate: float = amount / self.weft["real_time"] / 1e3
+        return rate / statistics.mean(float(record[ceiling]) for record in self.ceilings)
 
 
 def output_of(command: list[str], **environment: str) -> str:
@@ -43,12 +49,11 @@ def time_weft(program: str, name: str) -> Record:
 def make_round(name: str, weft: Record, records: list[Record]) -> Round:
     peers = {r["peer"]: r["median_us"] for r in records if r.get("workload") == name}
     threads = max((r.get("threads", 0) for r in records), default=0)
-    bandwidths = [r["read_gb_s"] for r in records if r.get("threads") == threads]
-    return Round(weft["real_time"], weft["bytes"], peers, bandwidths)
+    return Round(weft, peers, [r for r in records if r.get("threads") == threads])
 
 
 def alternate(program: str, names: list[str], rounds: int, runner: str) -> dict[str, list[Round]]:
-    """Bandwidth drifts within seconds, so it is measured right before and after each workload."""
+    """The ceilings drift within seconds, so they are measured right before and after each workload."""
     results: dict[str, list[Round]] = {name: [] for name in names}
     ceilings = str(Path(__file__).parent / "peers" / "run")
     for number in range(1, rounds + 1):
@@ -63,29 +68,49 @@ def alternate(program: str, names: list[str], rounds: int, runner: str) -> dict[
     return results
 
 
-def row(name: str, rounds: list[Round]) -> list[str]:
-    cells = [name, f"{statistics.median(r.weft for r in rounds):.1f}", "", "", ""]
+def row(name: str, rounds: list[Round]) -> dict[str, str]:
+    def median(field: str) -> float:
+        return statistics.median(float(r.weft[field]) for r in rounds)
+
+    cells = {"Workload": name, "Weft, us": f"{median('real_time'):.1f}"}
     if all(r.peers for r in rounds):
         times = {p: statistics.median(r.peers[p] for r in rounds) for p in rounds[0].peers}
         fastest = min(times, key=times.__getitem__)
-        ratio = statistics.median(min(r.peers.values()) / r.weft for r in rounds)
-        cells[2:4] = f"{times[fastest]:.1f} ({fastest})", f"{ratio:.2f}x"
-    if name not in MODELS and all(r.read_gb_s for r in rounds):
-        shares = (r.bytes_moved / r.weft / 1e3 / statistics.mean(r.read_gb_s) for r in rounds)
-        cells[4] = f"{statistics.median(shares):.0%}"
+        ratios = [min(r.peers.values()) / r.weft["real_time"] for r in rounds]
+        cells["Fastest peer, us"] = f"{times[fastest]:.1f} ({fastest})"
+        cells["Faster by"] = f"{statistics.median(ratios):.2f}x"
+        cells["Range"] = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    if all(r.ceilings for r in rounds) and name in MFLOP:
+        shares = [r.share(MFLOP[name] * 1e6, "gflops") for r in rounds]
+        cells["Of peak FLOP/s"] = f"{statistics.median(shares):.0%}"
+    if all(r.ceilings for r in rounds) and name not in MODELS:
+        shares = [r.share(r.weft["bytes"], "read_gb_s") for r in rounds]
+        cells["Of read bandwidth"] = f"{statistics.median(shares):.0%}"
+    if name in MODELS:
+        cells["First step, ms"] = f"{median('first_ms'):.0f}"
+        cells["Arena / live"] = f"{median('arena') / median('live'):.2f}"
+        cells["Resident, MB"] = f"{median('resident') / 1e6:.0f}"
     return cells
 
 
-def print_table(results: dict[str, list[Round]]) -> None:
-    header = ["Workload", "Weft, us", "Fastest peer, us", "Weft is faster by", "Of read bandwidth"]
-    rows = [header, *(row(name, rounds) for name, rounds in results.items())]
+def print_table(records: list[dict[str, str]]) -> None:
+    header = list(dict.fromkeys(column for record in records for column in record))
+    rows = [header, *([record.get(column, "") for column in header] for record in records)]
     widths = [max(len(cells[column]) for cells in rows) for column in range(len(header))]
     rows.insert(1, ["-" * width for width in widths])
     for cells in rows:
         print("| " + " | ".join(c.ljust(w) for c, w in zip(cells, widths, strict=True)) + " |")
-    bandwidths = [b for rounds in results.values() for r in rounds for b in r.read_gb_s]
-    if bandwidths:
-        print(f"\nRead bandwidth: {min(bandwidths):.0f} to {max(bandwidths):.0f} GB/s")
+    print()
+
+
+def report(results: dict[str, list[Round]]) -> None:
+    for is_model in (True, False):
+        if names := [name for name in results if (name in MODELS) == is_model]:
+            print_table([row(name, results[name]) for name in names])
+    ceilings = [c for rounds in results.values() for r in rounds for c in r.ceilings]
+    for field, unit in (("gflops", "GFLOP/s"), ("read_gb_s", "GB/s read")):
+        if values := [ceiling[field] for ceiling in ceilings]:
+            print(f"Ceiling: {min(values):.0f} to {max(values):.0f} {unit}")
 
 
 def main() -> None:
@@ -95,6 +120,8 @@ def main() -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--peers", type=argparse.FileType(), help="the peers' JSON lines, or -")
     source.add_argument("--rounds", type=int, default=0, help="alternate with the peers this often")
+    source.add_argument("--profile", action="store_true", help="time each kernel instead")
+    source.add_argument("--planning", action="store_true", help="time planning at three depths")
     runner = str(Path(__file__).parent / "peers" / "run")
     parser.add_argument("--runner", default=runner, help="what --rounds runs to time the peers")
     args = parser.parse_args()
@@ -104,14 +131,18 @@ def main() -> None:
     names = args.workloads or known
     if unknown := [name for name in names if name not in known]:
         parser.error(f"no workload {', '.join(unknown)}; there are {', '.join(known)}")
+    if args.planning or args.profile:
+        for flags in [["--planning"]] if args.planning else [["--profile", n] for n in names]:
+            print(output_of([args.program, *flags]))
+        return
     if args.rounds > 0:
-        print_table(alternate(args.program, names, args.rounds, args.runner))
+        report(alternate(args.program, names, args.rounds, args.runner))
         return
     try:
         records = parse_lines(args.peers.read()) if args.peers else []
     except json.JSONDecodeError as error:
         parser.error(f"{args.peers.name} does not hold JSON lines: {error}")
-    print_table({n: [make_round(n, time_weft(args.program, n), records)] for n in names})
+    report({n: [make_round(n, time_weft(args.program, n), records)] for n in names})
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 // Times the workloads. compare.py runs this and sets its figures beside the peers'.
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
+#include <sys/resource.h>
 
 #include <chrono>
 #include <memory>
@@ -47,39 +48,64 @@ void measure(benchmark::State& state, const bench::Workload& workload, Prepared&
   }
   state.counters["bytes"] = static_cast<double>(bytes);
   state.counters["first_ms"] = current.first_ms;
-  state.counters["kernels"] = static_cast<double>(current.function.stats().kernels);
   state.counters["arena"] = static_cast<double>(current.function.stats().arena_bytes);
   state.counters["live"] = static_cast<double>(current.function.stats().peak_live_bytes);
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  state.counters["resident"] = static_cast<double>(usage.ru_maxrss) * 1024;
+}
+
+void print_profile(const bench::Workload& workload) {
+  const Prepared prepared = prepare(workload);
+  const int runs = std::clamp(static_cast<int>(2000 / prepared.first_ms), 10, 200);
+  fmt::print("{}", prepared.function.profile(prepared.feeds, runs).table());
+}
+
+void print_planning() {
+  constexpr int kRounds = 5;
+  fmt::print("From graph to first step\n");
+  double before = 0;
+  for (const int layers : {4, 40, 400}) {
+    std::array<double, kRounds> times{};
+    for (double& time : times) time = prepare(bench::thin_transformer(layers)).first_ms;
+    std::ranges::sort(times);
+    const double median = times[kRounds / 2];
+    fmt::print("{:4} layers {:6.0f} ms{}\n", layers, median,
+               before > 0 ? fmt::format(", {:.1f} times as long", median / before) : "");
+    before = median;
+  }
 }
 
 }  // namespace
 
+// usage: weft_bench [--planning | --profile WORKLOAD | GOOGLE_BENCHMARK_FLAG ...]
 int main(int argc, char** argv) {
   constexpr int kRepetitions = 25;
   constexpr double kSecondsEach = 0.04;
-  benchmark::Initialize(&argc, argv);
-  const bool profiles = argc == 3 && argv[1] == std::string_view("--profile");
-  if (!profiles && benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
-  Prepared current;
-  for (const auto& group : {bench::models(), bench::reductions()}) {
-    for (const bench::Workload& workload : group) {
-      if (profiles && workload.name == argv[2]) {
-        current = prepare(workload);
-        fmt::print("{}",
-                   current.function
-                       .profile(current.feeds,
-                                std::clamp(static_cast<int>(2000 / current.first_ms), 10, 200))
-                       .table());
-      }
-      const auto run = [workload, &current](benchmark::State& s) { measure(s, workload, current); };
-      benchmark::RegisterBenchmark(workload.name.c_str(), run)
-          ->UseRealTime()
-          ->Unit(benchmark::kMicrosecond)
-          ->MinTime(kSecondsEach)
-          ->Repetitions(kRepetitions)
-          ->ReportAggregatesOnly();
-    }
+  std::vector<bench::Workload> workloads = bench::models();
+  std::ranges::move(bench::reductions(), std::back_inserter(workloads));
+  const std::string_view mode = argc > 1 ? argv[1] : "";
+  if (mode == "--planning") {
+    print_planning();
+    return 0;
   }
-  if (!profiles) benchmark::RunSpecifiedBenchmarks();
+  if (mode == "--profile" && argc == 3) {
+    const auto workload = std::ranges::find(workloads, argv[2], &bench::Workload::name);
+    if (workload != workloads.end()) print_profile(*workload);
+    return workload != workloads.end() ? 0 : 1;
+  }
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
+  Prepared current;
+  for (const bench::Workload& workload : workloads) {
+    const auto run = [&](benchmark::State& state) { measure(state, workload, current); };
+    benchmark::RegisterBenchmark(workload.name.c_str(), run)
+        ->UseRealTime()
+        ->Unit(benchmark::kMicrosecond)
+        ->MinTime(kSecondsEach)
+        ->Repetitions(kRepetitions)
+        ->ReportAggregatesOnly();
+  }
+  benchmark::RunSpecifiedBenchmarks();
   return 0;
 }

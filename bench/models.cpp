@@ -129,4 +129,8 @@ std::vector<Workload> models() {
           training("gpt_long", gpt(2, 100, 333), labels({3, 512}, 333), labels({3, 512}, 333, 2))};
 }
 
+Workload thin_transformer(int layers) {
+  return training("thin", gpt(layers, 8, 8), labels({2, 4}, 8), labels({2, 4}, 8, 2));
+}
+
 }  // namespace bench

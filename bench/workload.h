@@ -18,6 +18,8 @@ struct Workload {
 
 std::vector<Workload> models();
 std::vector<Workload> reductions();
+/// A transformer so thin that its first step is nearly all planning.
+Workload thin_transformer(int layers);
 
 inline weft::Tensor normal(const weft::Shape& shape, uint64_t seed = 0) {
   return weft::init::normal()(shape, weft::DType::f32, seed);

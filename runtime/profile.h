@@ -9,7 +9,7 @@
 namespace weft {
 
 struct KernelProfile {
-  std::string work;    ///< Its kind and shape, such as "product (128, 256) x 784 + 2 ops".
+  std::string work;    ///< Its kind and shape, as in "product (128, 256) over 784, 2 ops".
   std::string op;      ///< The op that issued it; the ops fused into it are not listed.
   Origin origin = {};  ///< The user's call that made that op.
   double seconds = 0;  ///< The median over the runs.

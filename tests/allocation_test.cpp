@@ -63,6 +63,21 @@ TEST(Allocation, TrainingStepsAllocateNothingOnceTheirPlansExist) {
   }
 }
 
+TEST(Allocation, ConvolutionAttentionAndDropoutAllocateNothing) {
+  const Node x = placeholder("x", {4, 3, 24, 24});
+  nn::Pass pass{.training = true};
+  const Node features =
+      nn::BatchNorm("norm", 16)(nn::Conv2d("conv", 3, 16, 3, {.padding = 1})(x), pass);
+  const Node tokens = swapaxes(flatten(max_pool2d(features, 2), 2), 1, 2);
+  const Node mixed = nn::MultiheadAttention("mix", 16, 2)(dropout(tokens), {.causal = true});
+  const Node loss = reduce_mean(square(layer_norm(mixed) - 1));
+  const Function step =
+      Executor({.threads = 2}).compile({x}, {loss}, pass.updates + AdamW().minimize(loss));
+  const std::vector feeds{init::normal()(x.shape(), DType::f32, 1)};
+  std::vector<Tensor> results = step(feeds);
+  EXPECT_EQ(allocations_of([&] { step.run(feeds, results); }), 0);
+}
+
 TEST(Allocation, FedAxesAndLargeReductionsAllocateNothing) {
   const Node x = placeholder("x", {512, 512});
   const Node axis = placeholder("axis", {}, DType::i64);

@@ -40,6 +40,18 @@ TEST(Convolution, CopiesNoPatchesAndIsTheSameOnAnyThreads) {
   EXPECT_LT(single.stats().arena_bytes, 6 * std::ssize(expected[0].bytes()));
 }
 
+TEST(Convolution, WritesItsActivationIntoTheNextOnesPadding) {
+  const Node x = given(random_tensor({3, 4, 9, 7}, 1));
+  const Node w = given(random_tensor({4, 4, 3, 3}, 2));
+  const Node hidden = tanh(conv2d(x, w) + 1);
+  const Nodes outputs{conv2d(hidden, w, {.padding = 1}), reduce_sum(hidden, {0, 1})};
+  const Function fused = Executor().compile({}, outputs);
+  const Tensors expected = Executor({.fuse = false}).compile({}, outputs)();
+  for (size_t i = 0; i < 2; ++i) EXPECT_TRUE(is_near(fused()[i], expected[i], 1e-6));
+  EXPECT_THAT(fused.profile({}, 1).table(),
+              testing::HasSubstr("product (1, 3, 7, 5, 4) over 36, 2 ops"));
+}
+
 TEST(Convolution, MistakesAreNamed) {
   const Node x = placeholder("x", {2, 4, 5, 5});
   const Node w = placeholder("w", {6, 4, 3, 3});

@@ -72,6 +72,9 @@ TEST(CpuMatmul, EverySizeAndLayoutMatchesTheReferenceOnAnyThreads) {
                                 {7, 530, 9},
                                 {70, 40, 90},
                                 {275, 9, 270},
+                                {50, 1100, 48},
+                                {13, 520, 530},
+                                {9, 1, 20},
                                 {11, 3, 17}}) {
     const Tensor a = random_tensor({m, k}, 1);
     const Tensor b = random_tensor({k, n}, 2);
