@@ -31,6 +31,9 @@ class Backend {
   virtual void upload(std::span<const std::byte> from, std::byte* to) = 0;
   virtual void download(const std::byte* from, std::span<std::byte> to) = 0;
 
+  /// Rewrites a recorded list to suit the device, before the passes that all back ends share.
+  virtual void adapt(KernelList& /*list*/) const {}
+
   /// The result may refer to the back end, but not to `list`.
   virtual std::unique_ptr<Executable> load(KernelList list) = 0;
 };

@@ -35,6 +35,39 @@ std::vector<View*> views_of(Stage& stage) {
   return views;
 }
 
+View widest_load(const Stage& stage, const std::vector<Buffer>& buffers) {
+  View lead = View::contiguous(-1, DType::f32, stage.dims);
+  int64_t widest = 0;
+  for (const View& load : stage.loads) {
+    int64_t bytes = buffers[load.buffer].kind == Buffer::Kind::iota ? 0 : size_of(load.dtype);
+    for (int axis = 0; axis < load.rank(); ++axis) {
+      if (load.strides[axis] != 0) bytes *= load.dims[axis];
+    }
+    if (bytes > widest) lead = load;
+    widest = std::max(widest, bytes);
+  }
+  return lead;
+}
+
+Extents product_dims(const Matmul& core, const View& a, const View& b) {
+  const int batch_axes = b.rank() - core.depth_axes - 1;
+  Extents dims(a.dims.begin(), a.dims.begin() + batch_axes);
+  dims.push_back(element_count({a.dims.begin() + batch_axes, a.dims.end() - core.depth_axes}));
+  dims.push_back(b.dims.back());
+  return dims;
+}
+
+void orient_product(Kernel& kernel) {
+  const View& stored = kernel.after.stores[0].view;
+  const int rank = stored.rank();
+  const bool is_plain = std::get<Matmul>(kernel.core).depth_axes == 1 &&
+                        kernel.operands[0].rank() == rank && kernel.operands[1].rank() == rank;
+  if (!is_plain || stored.strides[rank - 2] != 1 || stored.strides[rank - 1] <= 1) return;
+  for_each_view(kernel, [&](View& view) { view = view.move_axis(rank - 2, rank - 1); });
+  std::swap(kernel.operands[0], kernel.operands[1]);
+  std::swap(kernel.after.dims[rank - 2], kernel.after.dims[rank - 1]);
+}
+
 Kernel copy_kernel(const View& from, const View& to, const Node& source) {
   const Stage stage{from.dims, {from}, {{Instruction::Kind::load, from.dtype}}, {{to, 0}}};
   return {.core = Map{}, .after = stage, .source = source};

@@ -153,6 +153,15 @@ void for_each_view(AnyKernel& kernel, const Visit& visit) {
 /// Pointers to all views of a stage, to rewrite them together.
 std::vector<View*> views_of(Stage& stage);
 
+/// The load that spans the most memory, which should decide the order of a reduction's loops.
+View widest_load(const Stage& stage, const std::vector<Buffer>& buffers);
+
+/// (batch..., rows, cols), with all rows on one axis.
+Extents product_dims(const Matmul& core, const View& a, const View& b);
+
+/// (A B)' = B' A', so a product whose result is stored transposed is computed transposed.
+void orient_product(Kernel& kernel);
+
 /// A kernel that copies `from` to `to`.
 Kernel copy_kernel(const View& from, const View& to, const Node& source);
 

@@ -41,6 +41,7 @@ std::byte* Arena::reserve(int64_t bytes) {
 }
 
 Plan::Plan(KernelList list, Backend& backend, const ExecutorOptions& options) {
+  backend.adapt(list);
   prune(list);
   separate_roots(list);
   stats_.bytes_copied = bytes_copied(list);

@@ -183,9 +183,7 @@ View Recorder::contract(const View& a, const View& b, int depth_axes) {
     fail("views of {} and {} do not multiply", Shape(a.dims), Shape(b.dims));
   }
   const DType dtype = accumulator_dtype(a.dtype);
-  Extents dims(a.dims.begin(), a.dims.begin() + batch_axes);
-  dims.push_back(element_count({a.dims.begin() + batch_axes, a.dims.end() - depth_axes}));
-  dims.push_back(b.dims.back());
+  const Extents dims = product_dims({depth_axes}, a, b);
   if (a.size() == 0) return map(dims, Expr(0, dtype));
   if (a.rank() == b.rank() && depth_axes == 1 &&
       std::min({a.dims.back(), b.dims.back(), dims[batch_axes]}) == 1) {

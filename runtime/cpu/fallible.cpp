@@ -1,7 +1,7 @@
 // The two kernels that can end a step with an error. Both run on the calling thread.
-#include <weft/graph/format.h>
 #include <weft/runtime/cpu/cpu_kernel.h>
 #include <weft/runtime/cpu/float_mode.h>
+#include <weft/runtime/host_call.h>
 
 #include <algorithm>
 
@@ -14,10 +14,6 @@ std::byte* start_of(const Frame& frame, const View& view) {
                           : frame.buffers[view.buffer] + view.offset * size_of(view.dtype);
 }
 
-Error blame(const Node& source, std::string_view cause) {
-  return error_at(source.origin(), cause, source.op().name());
-}
-
 class CheckKernel final : public CpuKernel {
  public:
   explicit CheckKernel(Kernel kernel) : kernel_(std::move(kernel)) {}
@@ -27,13 +23,7 @@ class CheckKernel final : public CpuKernel {
     const auto* values = reinterpret_cast<int64_t*>(start_of(frame, kernel_.operands[0]));
     const std::byte* valid = start_of(frame, kernel_.operands[1]);
     const int64_t first_invalid = std::find(valid, valid + count, std::byte{0}) - valid;
-    if (first_invalid < count) {
-      std::string message = std::get<Check>(kernel_.core).message;
-      if (const size_t gap = message.find("{}"); gap != std::string::npos) {
-        message.replace(gap, 2, fmt::to_string(values[first_invalid]));
-      }
-      throw blame(kernel_.source, message);
-    }
+    if (first_invalid < count) throw check_failure(kernel_, values[first_invalid]);
     std::copy_n(values, count, reinterpret_cast<int64_t*>(start_of(frame, *kernel_.output)));
   }
 
@@ -43,38 +33,19 @@ class CheckKernel final : public CpuKernel {
 
 class HostKernel final : public CpuKernel {
  public:
-  explicit HostKernel(Kernel kernel)
-      : kernel_(std::move(kernel)),
-        window_(make_window(kernel_.output->dims, kernel_.output->dtype)) {
-    for (const View& input : kernel_.operands)
-      inputs_.push_back(make_window(input.dims, input.dtype));
-  }
+  explicit HostKernel(Kernel kernel) : call_(std::move(kernel)) {}
 
   void run(const Frame& frame) const override {
-    for (size_t index = 0; index < inputs_.size(); ++index) {
-      move_window(inputs_[index], start_of(frame, kernel_.operands[index]));
+    const Kernel& kernel = call_.kernel();
+    for (size_t index = 0; index < kernel.operands.size(); ++index) {
+      call_.set_input(index, start_of(frame, kernel.operands[index]));
     }
-    std::byte* const destination = start_of(frame, *kernel_.output);
-    move_window(window_, destination);
-    Tensor output = window_;
-    try {
-      const FloatMode mode(frame.callers_float_mode);
-      std::get<Host>(kernel_.core).callback(inputs_, output);
-      if (output.shape() != window_.shape() || output.dtype() != window_.dtype()) {
-        fail("the callback replaced its output, {} {}, with {} {}", window_.dtype(),
-             window_.shape(), output.dtype(), output.shape());
-      }
-    } catch (const std::exception& error) {
-      throw blame(kernel_.source, error.what());
-    }
-    // The callback may assign a tensor of its own instead of filling ours.
-    if (output.bytes().data() != destination) std::ranges::copy(output.bytes(), destination);
+    const FloatMode mode(frame.callers_float_mode);
+    call_.run(start_of(frame, *kernel.output));
   }
 
  private:
-  Kernel kernel_;
-  std::vector<Tensor> inputs_;
-  Tensor window_;
+  HostCall call_;
 };
 
 }  // namespace

@@ -12,20 +12,6 @@ namespace {
 // The rows that are multiplied between two runs of the fused map; twice as many if they are packed.
 constexpr int64_t kStripRows = 24;
 
-// (A B)' = B' A', so a result that is stored transposed is computed transposed.
-Kernel& oriented(const Matmul& core, Kernel& kernel) {
-  const View& stored = kernel.after.stores[0].view;
-  const int rank = stored.rank();
-  if (core.depth_axes == 1 && kernel.operands[0].rank() == rank &&
-      kernel.operands[1].rank() == rank && stored.strides[rank - 2] == 1 &&
-      stored.strides[rank - 1] > 1) {
-    for_each_view(kernel, [&](View& view) { view = view.move_axis(rank - 2, rank - 1); });
-    std::swap(kernel.operands[0], kernel.operands[1]);
-    std::swap(kernel.after.dims[rank - 2], kernel.after.dims[rank - 1]);
-  }
-  return kernel;
-}
-
 class MatmulKernel final : public CpuKernel {
  public:
   MatmulKernel(const Matmul& core, Kernel& kernel, const Target& target)
@@ -37,8 +23,8 @@ class MatmulKernel final : public CpuKernel {
         b_depth_(b_, batch_axes_, b_.rank() - 1),
         bytes_(size_of(a_.dtype)),
         gemm_(gemm_for(a_.dtype)),
-        strategy_(result_dims(), std::ssize(kernel.after.stores), a_depth_.count(), bytes_, gemm_,
-                  target.threads),
+        strategy_(product_dims(core, a_, b_), std::ssize(kernel.after.stores), a_depth_.count(),
+                  bytes_, gemm_, target.threads),
         blocks_(strategy_.blocks),
         grid_(blocks_),
         packs_left_(a_rows_.is_even() && a_rows_.inner_stride() == 1 &&
@@ -84,12 +70,6 @@ class MatmulKernel final : public CpuKernel {
   }
 
  private:
-  Extents result_dims() const {
-    Extents dims(b_.dims.begin(), b_.dims.begin() + batch_axes_);
-    dims.insert(dims.end(), {a_rows_.count(), b_.dims.back()});
-    return dims;
-  }
-
   int64_t block_bytes() const { return round_up(blocks_.rows * stride_ * bytes_); }
 
   // Where the sums go, if nothing is done with them and the register blocks fit there.
@@ -234,7 +214,8 @@ class MatmulKernel final : public CpuKernel {
 }  // namespace
 
 std::unique_ptr<CpuKernel> prepare(const Matmul& core, Kernel& kernel, const Target& target) {
-  return std::make_unique<MatmulKernel>(core, oriented(core, kernel), target);
+  orient_product(kernel);
+  return std::make_unique<MatmulKernel>(core, kernel, target);
 }
 
 }  // namespace weft::detail::cpu

@@ -12,21 +12,6 @@ constexpr int64_t kLeastStreamedBytes = 64 << 10;
 constexpr int64_t kMostStreamedBytes = 1 << 20;
 constexpr int64_t kRereadBytes = 128 << 10;
 
-// The operand that spans the most memory decides the order of the loops.
-View lead_of(const Stage& stage, const std::vector<Buffer>& buffers) {
-  View lead = View::contiguous(-1, DType::f32, stage.dims);
-  int64_t widest = 0;
-  for (const View& load : stage.loads) {
-    int64_t bytes = buffers[load.buffer].kind == Buffer::Kind::iota ? 0 : size_of(load.dtype);
-    for (int axis = 0; axis < load.rank(); ++axis) {
-      if (load.strides[axis] != 0) bytes *= load.dims[axis];
-    }
-    if (bytes > widest) lead = load;
-    widest = std::max(widest, bytes);
-  }
-  return lead;
-}
-
 }  // namespace
 
 int64_t rows_side_by_side(int64_t cols, const ReduceLoops& loops) {
@@ -38,7 +23,7 @@ ReduceStrategy choose_strategy(const Reduce& core, Kernel& kernel, const Target&
                                const ReduceLoops& loops) {
   std::vector<View*> views = views_of(kernel.before);
   std::ranges::copy(views_of(kernel.after), std::back_inserter(views));
-  LoopNest nest(views, lead_of(kernel.before, target.buffers), core.axes);
+  LoopNest nest(views, widest_load(kernel.before, target.buffers), core.axes);
   for (const bool reduced : {true, false}) {
     if (nest.axes(reduced).empty()) nest.add_axis(reduced);
   }
