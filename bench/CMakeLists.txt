@@ -1,6 +1,17 @@
-add_executable(weft_bench main.cpp models.cpp reductions.cpp)
+add_library(weft_workloads OBJECT models.cpp reductions.cpp)
+weft_own_target(weft_workloads)
+target_link_libraries(weft_workloads PUBLIC weft::weft fmt::fmt)
+
+add_executable(weft_bench main.cpp)
 weft_own_target(weft_bench)
-target_link_libraries(weft_bench PRIVATE weft::weft benchmark::benchmark fmt::fmt)
+target_link_libraries(weft_bench PRIVATE weft_workloads benchmark::benchmark)
+
+# A program of its own, so that CUDA's libraries do not count in the other's resident memory.
+if(TARGET weft::cuda)
+  add_executable(weft_bench_gpu gpu_main.cpp)
+  weft_own_target(weft_bench_gpu)
+  target_link_libraries(weft_bench_gpu PRIVATE weft_workloads weft::cuda)
+endif()
 
 # peers/run builds this for itself. The target only keeps it compiling, and under the linter.
 add_library(weft_bench_limits OBJECT peers/limits.cpp)

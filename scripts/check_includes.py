@@ -18,6 +18,7 @@ PRIVATE_TO = {
     "Eigen/": "runtime/cpu/",
     "unsupported/Eigen/": "runtime/cpu/",
     "Random123/": "runtime/cpu/",
+    **dict.fromkeys(("cuda", "cublas", "cub/", "nvrtc"), "runtime/cuda/"),
     "zlib.h": "io/",
     "nlohmann/": "io/",
 }

@@ -10,11 +10,11 @@ files() { git ls-files --cached --others --exclude-standard "$@"; }
 
 if [[ ${1:-} == --fix ]]; then
   shift
-  files '*.h' '*.cpp' | xargs clang-format -i
+  files '*.h' '*.cpp' '*.cu' '*.cuh' | xargs clang-format -i
   "$python" -m ruff format --quiet
 fi
 
-files '*.h' '*.cpp' | xargs clang-format --dry-run --Werror
+files '*.h' '*.cpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
 "$python" scripts/check_includes.py
 "$python" -m ruff format --quiet --check
 "$python" -m ruff check --quiet

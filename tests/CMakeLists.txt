@@ -1,10 +1,19 @@
 include(GoogleTest)
 
-list(TRANSFORM WEFT_FOLDERS APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
-file(GLOB sources CONFIGURE_DEPENDS ${patterns} support/*.cpp)
+# The helpers and the op table, which the CUDA tests share.
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp ops/*_cases.cpp)
+add_library(weft_test_support STATIC ${support})
+weft_own_target(weft_test_support)
+target_include_directories(weft_test_support PUBLIC .)
+target_link_libraries(weft_test_support PUBLIC weft::weft GTest::gmock_main fmt::fmt)
+target_precompile_headers(weft_test_support PRIVATE <gmock/gmock.h> <weft/weft.h> <cmath> <random>)
+target_compile_options(weft_test_support PRIVATE -O0)
+
+list(TRANSFORM WEFT_FOLDERS APPEND "/*_test.cpp" OUTPUT_VARIABLE patterns)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_executable(weft_tests ${sources})
 weft_own_target(weft_tests)
-target_include_directories(weft_tests PRIVATE .)
+target_link_libraries(weft_tests PRIVATE weft_test_support)
 set_source_files_properties(io/checkpoint_test.cpp PROPERTIES
   COMPILE_DEFINITIONS WEFT_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}" SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(weft_tests PRIVATE weft::weft GTest::gmock_main fmt::fmt Threads::Threads
@@ -18,6 +27,10 @@ add_custom_target(weft_checks DEPENDS weft_tests)
 
 gtest_discover_tests(weft_tests TEST_FILTER -Slow* NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 gtest_discover_tests(weft_tests TEST_FILTER Slow* PROPERTIES LABELS slow RUN_SERIAL ON)
+
+if(TARGET weft::cuda)
+  add_subdirectory(cuda)
+endif()
 
 # It replaces malloc, so it is a program of its own, and cannot share that with a sanitizer.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")

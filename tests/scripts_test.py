@@ -65,6 +65,8 @@ class Mlp(InFolder):
     def test_explains_itself_and_bad_input(self):
         self.assertIn("--epochs", run(SAMPLES / "mlp", "--help").stdout)
         self.assert_fails(run(SAMPLES / "mlp", "--epochs", "0"), "at least 1")
+        hidden = ["env", "CUDA_VISIBLE_DEVICES=", SAMPLES / "regression", "--device", "cuda"]
+        self.assertRegex(run(*hidden).stderr, "no GPU can be used|without the CUDA toolkit")
         self.assert_fails(run(SAMPLES / "mlp", "--data", self.folder), "train-images-idx3-ubyte")
 
 

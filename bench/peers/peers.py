@@ -103,11 +103,11 @@ def problem(name: str) -> tuple[list[Array], list[Array]]:
 
 
 class Torch:
-    def __init__(self, compiled: bool) -> None:
+    def __init__(self, compiled: bool, device: str = "cpu") -> None:
         import torch
 
         self.t, self.F, self.compiled = torch, torch.nn.functional, compiled
-        self.tanh, self.relu = torch.tanh, torch.relu
+        self.tanh, self.relu, self.device = torch.tanh, torch.relu, device
 
     def linear(self, x: Array, w: Array, b: Array) -> Array:
         return self.F.linear(x, w.T, b)
@@ -157,9 +157,9 @@ class Torch:
 
     def training_step(self, name: str) -> Run:
         params, batch = problem(name)
-        params = [self.t.tensor(p, requires_grad=True) for p in params]
-        batch = [self.t.tensor(b) for b in batch]
-        adam = self.t.optim.Adam(params, 1e-3, fused=True)
+        params = [self.t.tensor(p, requires_grad=True, device=self.device) for p in params]
+        batch = [self.t.tensor(b, device=self.device) for b in batch]
+        adam = self.t.optim.Adam(params, 1e-3, fused=True, capturable=self.device != "cpu")
         objective = self.prepare(lambda: loss(self, name, params, *batch))
 
         def step() -> None:
@@ -170,7 +170,7 @@ class Torch:
         return step
 
     def reduction(self, op: str, data: Array, axes: Sequence[int]) -> Run:
-        x, t = self.t.tensor(data), self.t
+        x, t = self.t.tensor(data, device=self.device), self.t
         functions: dict[str, Function] = {
             "sum": lambda a: t.sum(a, axes),
             "max": lambda a: t.amax(a, axes),

@@ -20,6 +20,15 @@ CLI::Validator at_least(double least) {
   return {check, ""};
 }
 
+weft::Device device_named(const std::string& name) {
+  if (name == "cpu") return weft::Device::cpu();
+#ifdef WEFT_HAS_CUDA
+  return weft::Device::cuda();
+#else
+  throw weft::Error("this sample was built without the CUDA toolkit");
+#endif
+}
+
 }  // namespace
 
 template <class T>
@@ -33,7 +42,7 @@ CommandLine::CommandLine(const std::string& description)
   app_->option_defaults()->always_capture_default();
   add("--seed", seed_, "Seed for the weights and the order of the data", 0);
   app_->add_option("--threads", threads_, "Threads; 0 is one for each processor");
-  app_->add_option("--device", device_, "Where to run")->check(CLI::IsMember({"cpu"}));
+  app_->add_option("--device", device_, "Where to run")->check(CLI::IsMember({"cpu", "cuda"}));
 }
 
 CommandLine::~CommandLine() = default;
@@ -61,7 +70,9 @@ int CommandLine::run(int argc, char** argv,
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
   try {
     app_->parse(argc, argv);
-    sample({.threads = threads_, .seed = static_cast<uint64_t>(seed_)});
+    sample({.device = device_named(device_),
+            .threads = threads_,
+            .seed = static_cast<uint64_t>(seed_)});
     return 0;
   } catch (const CLI::ParseError& error) {
     return app_->exit(error);

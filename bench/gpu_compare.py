@@ -1,0 +1,71 @@
+#!/usr/bin/env python3
+"""Sets Weft's times on a GPU beside those of torch.compile with CUDA graphs.
+
+usage: gpu_compare.py WEFT_BENCH_GPU
+"""
+
+import sys
+
+import torch
+from compare import output_of, parse_lines, print_table
+from peers import peers
+
+
+def as_graph(run: peers.Run) -> peers.Run:
+    """Captures all of `run` once it has compiled, and replays that."""
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(3):
+            run()
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        run()
+
+    def replay() -> None:
+        graph.replay()
+        torch.cuda.synchronize()
+
+    return replay
+
+
+def device_us(run: peers.Run) -> float:
+    """By events, as Weft's profile times its kernels."""
+    times = []
+    for _ in range(50):
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        start.record()
+        run()
+        end.record()
+        end.synchronize()
+        times.append(float(start.elapsed_time(end)) * 1e3)
+    return sorted(times)[len(times) // 2]
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    source, target = (torch.empty(1 << 28, device="cuda") for _ in range(2))
+    copy_gb_s = 2 * source.nbytes / device_us(lambda: target.copy_(source)) / 1e3
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+    print(f"A copy reads and writes {copy_gb_s:.0f} GB/s\n")
+    rows = []
+    for record in parse_lines(output_of([sys.argv[1]])):
+        name, ours = record["workload"], record["median_us"]
+        if name in peers.MODELS:
+            step = peers.Torch(compiled=True, device="cuda").training_step(name)
+            theirs, share = peers.measure(as_graph(step), 0.5)["median_us"], ""
+        else:
+            op, shape, axes = peers.REDUCTIONS[name]
+            eager = peers.Torch(compiled=False, device="cuda")
+            theirs = device_us(eager.reduction(op, peers.normal(*shape), axes))
+            share = f"{record['bytes'] / ours / 1e3 / copy_gb_s:.0%}"
+        cells = (name, f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.2f}x", share)
+        header = ("Workload", "Weft, us", "PyTorch, us", "Faster by", "Of copy bandwidth")
+        rows.append(dict(zip(header, cells, strict=True)))
+    print_table(rows)
+
+
+if __name__ == "__main__":
+    main()

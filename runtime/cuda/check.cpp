@@ -1,0 +1,25 @@
+#include <weft/runtime/cuda/kernel_writer.h>
+
+namespace weft::detail::cuda {
+
+// One launch finds the first invalid element, and a second reports it in the Status.
+void emit(const Check& /*core*/, Kernel& kernel, Program& program) {
+  KernelWriter find(program);
+  find.one_thread_each(kernel.output->size());
+  find.line("const i64 value = {}[item];", find.pointer(kernel.operands[0]));
+  find.line("{}[item] = value;", find.pointer(*kernel.output));
+  find.line("if ({}[item]) return;", find.pointer(kernel.operands[1]));
+  find.line("atomicMin((u64*){} + 2, u64(item));", find.pointer(program.status()));
+  find.launch();
+
+  KernelWriter report(program);
+  report.one_thread_each(1);
+  report.line("i64* const status = {};\nif (status[2] < 0) return;",
+              report.pointer(program.status()));
+  report.line("status[1] = {}[status[2]];", report.pointer(kernel.operands[0]));
+  report.line("status[0] = {};", report.word(std::ssize(program.checks) + 1));
+  report.launch();
+  program.checks.push_back(std::move(kernel));
+}
+
+}  // namespace weft::detail::cuda

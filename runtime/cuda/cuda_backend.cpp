@@ -1,0 +1,56 @@
+#include <weft/runtime/cuda/cuda_backend.h>
+#include <weft/runtime/cuda/cuda_executable.h>
+#include <weft/runtime/cuda/half_products.h>
+
+namespace weft::detail::cuda {
+namespace {
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(std::unique_ptr<Driver> driver, const Limits& limits)
+      : stream_(std::move(driver)), limits_(limits) {}
+
+  Memory allocate(int64_t bytes) override {
+    Memory memory;
+    stream_.use([&](Driver& driver) { memory = driver.allocate(bytes); });
+    return memory;
+  }
+
+  void upload(std::span<const std::byte> from, std::byte* to) override {
+    if (from.empty()) return;
+    stream_.use([&](Driver& driver) {
+      driver.to_device(from.data(), to, std::ssize(from));
+      driver.synchronize();
+    });
+  }
+
+  void download(const std::byte* from, std::span<std::byte> to) override {
+    if (to.empty()) return;
+    stream_.use([&](Driver& driver) {
+      driver.to_host(from, to.data(), std::ssize(to));
+      driver.synchronize();
+    });
+  }
+
+  void adapt(KernelList& list) const override { multiply_halves_directly(list); }
+
+  std::unique_ptr<Executable> load(KernelList list) override {
+    std::unique_ptr<Executable> executable;
+    stream_.use([&](Driver& driver) {
+      executable = make_executable(std::move(list), stream_, driver, limits_);
+    });
+    return executable;
+  }
+
+ private:
+  Stream stream_;
+  Limits limits_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(std::unique_ptr<Driver> driver, const Limits& limits) {
+  return std::make_unique<CudaBackend>(std::move(driver), limits);
+}
+
+}  // namespace weft::detail::cuda

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <weft/runtime/backend.h>
+#include <weft/runtime/cuda/program.h>
+
+namespace weft::detail::cuda {
+
+std::unique_ptr<Backend> make_backend(std::unique_ptr<Driver> driver, const Limits& limits = {});
+
+}  // namespace weft::detail::cuda

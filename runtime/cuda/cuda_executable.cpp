@@ -1,0 +1,214 @@
+// A step is one copy to the device, the kernels, and one copy back. The feeds, the status and the
+// results lie in that order, in the workspace and in a pinned twin of it.
+#include <weft/runtime/cuda/cuda_executable.h>
+#include <weft/runtime/cuda/row_runs.h>
+#include <weft/runtime/host_call.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace weft::detail::cuda {
+namespace {
+
+class CudaExecutable final : public Executable {
+ public:
+  CudaExecutable(KernelList list, Stream& stream, Driver& driver, const Limits& limits)
+      : stream_(stream), program_(driver, limits, std::move(list.buffers)) {
+    addresses_.buffers.resize(program_.buffers.size());
+    place_buffers(list.kernels);
+    for (size_t next = 0; next < list.kernels.size();) next += add_steps(list.kernels, next);
+    std::vector<KernelSource> sources;
+    for (Program::Step& step : program_.steps) {
+      if (auto* launch = std::get_if<Launch>(&step.work))
+        sources.push_back(std::move(launch->source));
+    }
+    entries_ = stream.entries_for(sources);
+  }
+
+  int64_t workspace_bytes() const override {
+    return Driver::kAlignment + exchanged_bytes_ + program_.scratch_bytes();
+  }
+
+  void run(std::span<std::byte* const> buffers, std::byte* workspace,
+           std::span<double> seconds) override {
+    stream_.use([&](Driver& driver) {
+      if (workspace != workspace_) bind(buffers, workspace);
+      for (const auto& [buffer, offset] : feeds_) {
+        std::memcpy(staged_.get() + offset, buffers[buffer], program_.buffers[buffer].bytes());
+      }
+      status() = {};
+      // The first run is a plain one: it may be the only one, and libraries load their code in it.
+      if (has_run_ && !calls_host_ && !replay_) replay_ = driver.capture([&] { queue({}); });
+      has_run_ = true;
+      replay_&& seconds.empty() ? replay_() : queue(seconds);
+      finish();
+      for (const auto& [buffer, offset] : results_) {
+        std::memcpy(buffers[buffer], staged_.get() + offset, program_.buffers[buffer].bytes());
+      }
+    });
+  }
+
+ private:
+  struct Placed {
+    int buffer;
+    int64_t offset;
+  };
+
+  Status& status() const { return *reinterpret_cast<Status*>(staged_.get() + status_offset_); }
+
+  void place_buffers(const std::vector<Kernel>& kernels) {
+    std::vector<bool> used(program_.buffers.size());
+    for (const Kernel& kernel : kernels) {
+      for_each_view(kernel, [&](const View& view) { used[view.buffer] = true; });
+    }
+    const auto place = [&](Buffer::Kind kind, int64_t& end) {
+      std::vector<Placed> placed;
+      for (int index = 0; index < std::ssize(used); ++index) {
+        const Buffer& buffer = program_.buffers[index];
+        if (!used[index] || buffer.kind != kind || buffer.count == 0) continue;
+        placed.push_back(
+            {index, std::exchange(end, end + round_up(buffer.bytes(), Driver::kAlignment))});
+      }
+      return placed;
+    };
+    feeds_ = place(Buffer::Kind::feed, status_offset_);
+    exchanged_bytes_ = status_offset_ + Driver::kAlignment;
+    results_ = place(Buffer::Kind::result, exchanged_bytes_);
+    Driver& driver = program_.driver;
+    staged_ = driver.allocate_pinned(exchanged_bytes_);
+
+    int64_t constant_bytes = 0;
+    const std::vector<Placed> constants = place(Buffer::Kind::constant, constant_bytes);
+    if (constants.empty()) return;
+    constants_ = driver.allocate(constant_bytes);
+    for (const auto& [index, offset] : constants) {
+      const Buffer& buffer = program_.buffers[index];
+      addresses_.buffers[index] = constants_.get() + offset;
+      driver.to_device(buffer.value.bytes().data(), addresses_.buffers[index], buffer.bytes());
+    }
+    driver.synchronize();
+  }
+
+  // Returns the number of kernels that it has covered.
+  size_t add_steps(std::vector<Kernel>& kernels, size_t first) {
+    program_.kernel = first;
+    program_.scratch_in_use = 0;
+    std::vector<Kernel> run = row_run(std::span(kernels).subspan(first), program_.buffers);
+    if (run.size() > 1) {
+      emit_row_run(run, program_);
+      return run.size();
+    }
+    Kernel& kernel = kernels[first];
+    std::visit(
+        [&]<class Core>(const Core& core) {
+          if constexpr (std::same_as<Core, Host>) {
+            add_host_call(kernel);
+          } else {
+            emit(core, kernel, program_);
+          }
+        },
+        kernel.core);
+    return 1;
+  }
+
+  void add_host_call(const Kernel& kernel) {
+    calls_host_ = true;
+    std::vector<Memory> copies;
+    for_each_view(kernel, [&](const View& view) {
+      copies.push_back(program_.driver.allocate_pinned(view.size() * size_of(view.dtype)));
+    });
+    program_.add([this, copies, call = HostCall(kernel)](const Addresses& at) {
+      Driver& driver = program_.driver;
+      const auto bytes = [](const View& view) { return view.size() * size_of(view.dtype); };
+      const std::vector<View>& inputs = call.kernel().operands;
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        if (inputs[i].size() > 0)
+          driver.to_host(at.of(inputs[i]), copies[i].get(), bytes(inputs[i]));
+        call.set_input(i, copies[i].get());
+      }
+      driver.to_host(at.of(program_.status()), staged_.get() + status_offset_, sizeof(Status));
+      finish();
+      call.run(copies.back().get());
+      driver.to_device(copies.back().get(), at.of(*call.kernel().output),
+                       bytes(*call.kernel().output));
+    });
+  }
+
+  // The arena has moved, or this is the first run. Variables never move.
+  void bind(std::span<std::byte* const> buffers, std::byte* workspace) {
+    workspace_ = workspace;
+    replay_ = {};
+    exchanged_ = workspace + (-reinterpret_cast<uintptr_t>(workspace) & (Driver::kAlignment - 1));
+    for (size_t index = 0; index < buffers.size(); ++index) {
+      const Buffer::Kind kind = program_.buffers[index].kind;
+      if (kind == Buffer::Kind::arena || kind == Buffer::Kind::variable)
+        addresses_.buffers[index] = buffers[index];
+    }
+    for (const auto* placed : {&feeds_, &results_}) {
+      for (const auto& [buffer, offset] : *placed) addresses_.buffers[buffer] = exchanged_ + offset;
+    }
+    addresses_.buffers[program_.status().buffer] = exchanged_ + status_offset_;
+    addresses_.buffers[program_.scratch_buffer()] = exchanged_ + exchanged_bytes_;
+    for (Program::Step& step : program_.steps) {
+      auto* launch = std::get_if<Launch>(&step.work);
+      if (launch == nullptr) continue;
+      for (const auto& [argument, view] : launch->pointers) {
+        launch->arguments[argument] = reinterpret_cast<int64_t>(addresses_.of(view));
+      }
+    }
+  }
+
+  void queue(std::span<double> seconds) const {
+    Driver& driver = program_.driver;
+    std::ranges::fill(seconds, 0);
+    driver.to_device(staged_.get(), exchanged_, status_offset_ + int64_t{sizeof(Status)});
+    const Driver::Entry* entry = entries_.data();
+    for (const Program::Step& step : program_.steps) {
+      const auto queue_step = [&] {
+        const auto* launch = std::get_if<Launch>(&step.work);
+        if (launch == nullptr) return std::get<Command>(step.work)(addresses_);
+        driver.launch(*entry++, launch->blocks, launch->arguments);
+      };
+      if (seconds.empty()) {
+        queue_step();
+      } else {
+        seconds[step.kernel] += driver.seconds_of(queue_step);
+      }
+    }
+    driver.to_host(exchanged_ + status_offset_, staged_.get() + status_offset_,
+                   exchanged_bytes_ - status_offset_);
+  }
+
+  void finish() const {
+    program_.driver.synchronize();
+    const int64_t failed = status().failed_check;
+    if (failed != 0) throw check_failure(program_.checks[failed - 1], status().value);
+  }
+
+  Stream& stream_;
+  Program program_;
+  std::vector<Driver::Entry> entries_;  // Of the launches, in their order.
+  std::vector<Placed> feeds_;
+  std::vector<Placed> results_;
+  int64_t status_offset_ = 0;
+  int64_t exchanged_bytes_ = 0;
+  Memory staged_;
+  Memory constants_;
+  bool calls_host_ = false;
+
+  bool has_run_ = false;
+  std::byte* workspace_ = nullptr;
+  std::byte* exchanged_ = nullptr;
+  Addresses addresses_;
+  std::function<void()> replay_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> make_executable(KernelList list, Stream& stream, Driver& driver,
+                                            const Limits& limits) {
+  return std::make_unique<CudaExecutable>(std::move(list), stream, driver, limits);
+}
+
+}  // namespace weft::detail::cuda

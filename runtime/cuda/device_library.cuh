@@ -1,0 +1,323 @@
+// What generated kernels are written in. It includes nothing, which keeps NVRTC quick.
+namespace weft {
+
+using u8 = unsigned char;
+using i32 = int;
+using i64 = long long;
+using u32 = unsigned;
+using u64 = unsigned long long;
+using f32 = float;
+using f64 = double;
+using boolean = bool;
+struct f16 {
+  unsigned short bits;
+};
+struct bf16 {
+  unsigned short bits;
+};
+
+constexpr int kBlockThreads = 256;
+constexpr int kWarpThreads = 32;
+
+template <class A, class B>
+constexpr bool kSame = false;
+template <class A>
+constexpr bool kSame<A, A> = true;
+template <class T>
+constexpr bool kIsFloat = kSame<T, f32> || kSame<T, f64>;
+template <class T>
+constexpr bool kIsHalf = kSame<T, f16> || kSame<T, bf16>;
+
+template <int Count>
+struct Arguments {
+  i64 at[Count];
+};
+
+/// Neighbouring elements that one instruction loads or stores.
+template <class T, int Lanes>
+struct alignas(sizeof(T) * Lanes) Pack {
+  T lane[Lanes];
+};
+
+/// The first bytes of `from`.
+template <class To, class From>
+__device__ inline To bits_as(From from) {
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+/// `a / divisor`, from the multiplier and the shift that the host derived from the divisor.
+__device__ inline i32 quotient(i32 a, i64 multiplier, i64 shift) {
+  return i32((__umulhi(u32(a), u32(multiplier)) + u32(a)) >> u32(shift));
+}
+
+template <class T>
+__device__ inline T highest() {
+  if constexpr (kIsFloat<T>) return T(bits_as<f32>(0x7f800000U));
+  if constexpr (kSame<T, u8> || kSame<T, bool>) return T(255);
+  return T(~u64(0) >> (65 - 8 * sizeof(T)));
+}
+
+template <class T>
+__device__ inline T lowest() {
+  if constexpr (kSame<T, u8> || kSame<T, bool>) {
+    return 0;
+  } else {
+    return kIsFloat<T> ? -highest<T>() : -highest<T>() - 1;
+  }
+}
+
+// Conversions, with the bits of the host's.
+
+__device__ inline f32 widen(bf16 x) { return bits_as<f32>(u32(x.bits) << 16); }
+
+__device__ inline f32 widen(f16 x) {
+  const u32 size = x.bits & 0x7fffU;
+  const u32 moved = (size << 13) + (size >= 0x7c00U ? 224U << 23 : 112U << 23);
+  const f32 value = size < 0x400U ? f32(size) * 0x1p-24F : bits_as<f32>(moved);
+  return bits_as<f32>(bits_as<u32>(value) | u32(x.bits >> 15) << 31);
+}
+
+/// Drops so many low bits, to the nearest and on a tie to the even result.
+__device__ inline u32 round_off(u32 word, int bits) {
+  return (word + (1U << (bits - 1)) - 1 + (word >> bits & 1)) >> bits;
+}
+
+template <class Half>
+__device__ inline Half narrow(f32 x) {
+  const u32 word = bits_as<u32>(x);
+  const u32 size = word & 0x7fffffffU;
+  u32 bits = 0;
+  if constexpr (kSame<Half, bf16>) {
+    bits = x != x ? size >> 16 | 0x40U : round_off(size, 16);
+  } else if (size >= 143U << 23) {
+    bits = x != x ? 0x7e00U : 0x7c00U;
+  } else if (size >= 113U << 23) {
+    bits = round_off(size - (112U << 23), 13);
+  } else {
+    bits = bits_as<u32>(bits_as<f32>(size) + 0.5F) & 0x7ffU;
+  }
+  return {static_cast<unsigned short>(bits | word >> 31 << 15)};
+}
+
+template <class To, class From>
+__device__ inline To convert(From x) {
+  if constexpr (kSame<To, From>) {
+    return x;
+  } else if constexpr (kIsHalf<From>) {
+    return convert<To>(widen(x));
+  } else if constexpr (kIsHalf<To> && kSame<From, f32>) {
+    return narrow<To>(x);
+  } else if constexpr (kIsHalf<To>) {
+    // Rounding to odd first makes the two roundings one.
+    const f64 exact = f64(x);
+    const f32 near = f32(exact);
+    if (near == exact || exact != exact) return narrow<To>(near);
+    return narrow<To>(bits_as<f32>((bits_as<u32>(near) - (fabs(f64(near)) > fabs(exact))) | 1U));
+  } else if constexpr (kIsFloat<From> && !kIsFloat<To> && !kSame<To, bool>) {
+    if (x >= From(highest<To>())) return highest<To>();
+    return x <= From(lowest<To>()) ? lowest<To>() : x == x ? To(x) : To(0);
+  } else {
+    return To(x);
+  }
+}
+
+// Each ScalarFn, under its name.
+namespace fn {
+
+template <class T>
+__device__ inline auto wrapping(T a) {
+  if constexpr (kIsFloat<T>) {
+    return a;
+  } else if constexpr (kSame<T, i64>) {
+    return u64(a);
+  } else {
+    return u32(a);
+  }
+}
+
+template <class T>
+__device__ inline bool is_negative(T a) {
+  if constexpr (kSame<T, u8>) {
+    return false;
+  } else {
+    return a < 0;
+  }
+}
+
+#define WEFT_UNARY(name, value)   \
+  template <class T>              \
+  __device__ inline T name(T a) { \
+    return T(value);              \
+  }
+#define WEFT_BINARY(Result, name, value)    \
+  template <class T>                        \
+  __device__ inline Result name(T a, T b) { \
+    return Result(value);                   \
+  }
+#define WEFT_MATH(name)                                      \
+  __device__ inline f32 name(f32 a) { return ::name##f(a); } \
+  __device__ inline f64 name(f64 a) { return ::name(a); }
+
+WEFT_MATH(floor)
+WEFT_MATH(sqrt)
+WEFT_MATH(exp)
+WEFT_MATH(expm1)
+WEFT_MATH(log)
+WEFT_MATH(log1p)
+WEFT_MATH(sin)
+WEFT_MATH(cos)
+WEFT_MATH(tanh)
+WEFT_MATH(erf)
+WEFT_UNARY(negate, -wrapping(a))
+WEFT_UNARY(abs, a > 0 ? a : a == 0 ? T(0) : negate(a))
+WEFT_UNARY(sign, a > 0 ? T(1) : is_negative(a) ? T(-1) : a)
+WEFT_BINARY(T, add, wrapping(a) + wrapping(b))
+WEFT_BINARY(T, subtract, wrapping(a) - wrapping(b))
+WEFT_BINARY(T, multiply, wrapping(a) * wrapping(b))
+WEFT_BINARY(T, minimum, a != a || a < b ? a : b)
+WEFT_BINARY(T, maximum, a != a || a > b ? a : b)
+WEFT_BINARY(T, chain, a == 0 ? T(0) : a * b)
+WEFT_BINARY(T, absorb, a == 0 || b == 0 ? T(0) : a * b)
+WEFT_BINARY(bool, equal, a == b)
+WEFT_BINARY(bool, not_equal, a != b)
+WEFT_BINARY(bool, less, a < b)
+WEFT_BINARY(bool, less_equal, a <= b)
+
+__device__ inline f32 pow(f32 a, f32 b) { return ::powf(a, b); }
+__device__ inline f64 pow(f64 a, f64 b) { return ::pow(a, b); }
+
+template <class T>
+__device__ inline T select(bool condition, T a, T b) {
+  return condition ? a : b;
+}
+
+template <class T>
+__device__ inline T remainder(T a, T b) {
+  T rest = 0;
+  if constexpr (kIsFloat<T>) {
+    rest = kSame<T, f32> ? T(::fmodf(f32(a), f32(b))) : T(::fmod(f64(a), f64(b)));
+  } else if (b != 0 && i64(b) != -1) {
+    rest = T(a % b);
+  }
+  return rest != 0 && is_negative(rest) != is_negative(b) ? T(rest + b) : rest;
+}
+
+template <class T>
+__device__ inline T divide(T a, T b) {
+  if constexpr (kIsFloat<T>) {
+    return a / b;
+  } else {
+    if (b == 0 || i64(b) == -1) return b == 0 ? T(0) : negate(a);
+    return T(a / b - (a % b != 0 && is_negative(a) != is_negative(b)));
+  }
+}
+
+}  // namespace fn
+
+// Each Reducer, as a state that starts from `none` or one element and merges with others.
+
+#define WEFT_PLAIN_REDUCER(Name, identity, function)                                  \
+  template <class T>                                                                  \
+  struct Name {                                                                       \
+    T value;                                                                          \
+    __device__ static Name none() { return {identity}; }                              \
+    __device__ static Name of(T x) { return {x}; }                                    \
+    __device__ Name with(Name other) const { return {function(value, other.value)}; } \
+    __device__ T result() const { return value; }                                     \
+  };
+
+WEFT_PLAIN_REDUCER(Sum, T(0), fn::add)
+WEFT_PLAIN_REDUCER(Prod, T(1), fn::multiply)
+WEFT_PLAIN_REDUCER(Max, lowest<T>(), fn::maximum)
+WEFT_PLAIN_REDUCER(Min, highest<T>(), fn::minimum)
+
+template <class T>
+struct LogSumExp {
+  T max;
+  T sum;  // Of exp(x - max).
+
+  __device__ static LogSumExp none() { return {lowest<T>(), 0}; }
+  __device__ static LogSumExp of(T x) { return {x, 1}; }
+  __device__ LogSumExp with(LogSumExp other) const {
+    const LogSumExp high = max > other.max ? *this : other;
+    const LogSumExp low = max > other.max ? other : *this;
+    return {high.max, high.sum + low.sum * fn::exp(max == other.max ? 0 : low.max - high.max)};
+  }
+  __device__ T result() const { return max + fn::log(sum); }
+};
+
+/// Chan's formula. The mean is an offset from one of the inputs, which keeps its digits far from 0.
+template <class T>
+struct SquaredDeviations {
+  T count;
+  T pivot;
+  T offset;
+  T total;
+
+  __device__ static SquaredDeviations none() { return {0, 0, 0, 0}; }
+  __device__ static SquaredDeviations of(T x) { return {1, x, 0, x - x}; }
+  __device__ SquaredDeviations with(SquaredDeviations other) const {
+    if (count == 0 || other.count == 0) return count == 0 ? other : *this;
+    const T share = other.count / (count + other.count);
+    const T delta = (other.pivot - pivot) + (other.offset - offset);
+    return {count + other.count, pivot, offset + delta * share,
+            total + other.total + delta * delta * (count * share)};
+  }
+  __device__ T result() const { return total; }
+};
+
+/// Merges the states of `count` threads that lie `stride` apart into that of the first. Both are
+/// powers of two, and the whole block must take part.
+template <class State>
+__device__ inline State merge_threads(State state, int stride, int count) {
+  __shared__ State slots[kBlockThreads];
+  int distance = stride * count / 2;
+  for (; distance >= stride && distance >= kWarpThreads; distance /= 2) {
+    slots[threadIdx.x] = state;
+    __syncthreads();
+    state = state.with(slots[threadIdx.x ^ distance]);
+    __syncthreads();
+  }
+  for (; distance >= stride; distance /= 2) {
+    constexpr int kWords = (sizeof state + 3) / 4;
+    u32 words[kWords] = {};
+    memcpy(words, &state, sizeof state);
+#pragma unroll
+    for (int i = 0; i < kWords; ++i) words[i] = __shfl_xor_sync(0xffffffffU, words[i], distance);
+    State other;
+    memcpy(&other, words, sizeof other);
+    state = state.with(other);
+  }
+  return state;
+}
+
+/// The uniform values in block `number` of a draw, as runtime/cpu/philox.h defines them.
+template <class T>
+__device__ inline Pack<T, 16 / sizeof(T)> uniform_block(u64 key, u64 counter, u64 number) {
+  u32 word[4] = {u32(number), u32(number >> 32), u32(counter), u32(counter >> 32)};
+#pragma unroll
+  for (u32 round = 0; round < 10; ++round) {
+    const u64 first = u64(word[0]) * 0xD2511F53U;
+    const u64 second = u64(word[2]) * 0xCD9E8D57U;
+    word[0] = u32(second >> 32) ^ word[1] ^ (u32(key) + round * 0x9E3779B9U);
+    word[1] = u32(second);
+    word[2] = u32(first >> 32) ^ word[3] ^ (u32(key >> 32) + round * 0xBB67AE85U);
+    word[3] = u32(first);
+  }
+  Pack<T, 16 / sizeof(T)> values;
+#pragma unroll
+  for (int i = 0; i < int(16 / sizeof(T)); ++i) {
+    if constexpr (kSame<T, f32>) {
+      values.lane[i] = T(word[i] >> 8) * 0x1p-24F;
+    } else {
+      values.lane[i] = T((u64(word[2 * i + 1]) << 32 | word[2 * i]) >> 11) * 0x1p-53;
+    }
+  }
+  return values;
+}
+
+}  // namespace weft
+
+using namespace weft;

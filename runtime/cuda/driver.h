@@ -1,0 +1,100 @@
+// The seam between the CUDA back end and a device. Every call to CUDA, cuBLAS, CUB and NVRTC is
+// behind it, so that tests can put the host in a GPU's place.
+#pragma once
+
+#include <weft/graph/dtype.h>
+#include <weft/graph/memory.h>
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace weft::detail::cuda {
+
+/// Every generated kernel runs on one-dimensional blocks of this size.
+constexpr int kBlockThreads = 256;
+
+/// A generated kernel. It follows `device_library()`, and takes one struct of 64-bit words.
+struct KernelSource {
+  std::string name;
+  std::string text;
+};
+
+/// The text of device_library.cuh.
+std::string_view device_library();
+
+/// In cuBLAS's terms: column-major, with strides in elements.
+struct BlasMatrix {
+  std::byte* data;
+  bool transposed;
+  int64_t leading;
+  int64_t batch_stride;
+};
+
+/// `c = op(a) op(b)`, or `c +=` that, in each batch. Half operands give an f32 result.
+struct GemmCall {
+  DType dtype;
+  int64_t m;
+  int64_t n;
+  int64_t k;
+  int64_t batches;
+  BlasMatrix a;
+  BlasMatrix b;
+  BlasMatrix c;
+  bool adds;
+  std::span<std::byte> workspace;
+};
+
+/// A stable sort of i64 values by i64 keys, which lie in `[0, 2^key_bits)`.
+struct SortCall {
+  const std::byte* keys;
+  const std::byte* values;
+  std::byte* sorted_keys;
+  std::byte* sorted_values;
+  int64_t count;
+  int key_bits;
+};
+
+/// One device and one stream on it. Work is queued, and done once `synchronize` returns. Callers
+/// take turns, and any failure is an Error.
+class Driver {
+ public:
+  /// Device memory, and the workspace of cuBLAS and CUB, start at a multiple of this.
+  static constexpr int64_t kAlignment = 256;
+
+  using Entry = const void*;
+
+  virtual ~Driver() = default;
+
+  /// Runs `work`, which may use the other calls, with the device current on this thread.
+  virtual void on_device(const std::function<void()>& work) = 0;
+
+  virtual Memory allocate(int64_t bytes) = 0;
+  virtual Memory allocate_pinned(int64_t bytes) = 0;
+  virtual void to_device(const std::byte* from, std::byte* to, int64_t bytes) = 0;
+  virtual void to_host(const std::byte* from, std::byte* to, int64_t bytes) = 0;
+  virtual void synchronize() = 0;
+
+  virtual std::vector<Entry> load(std::span<const KernelSource> kernels) = 0;
+  virtual void launch(Entry kernel, int64_t blocks, std::span<const int64_t> arguments) = 0;
+
+  virtual int64_t gemm_workspace_bytes() const = 0;
+  virtual void gemm(const GemmCall& call) = 0;
+
+  // CUB. With an empty workspace, `sum` and `sort` only return the bytes of it that they need.
+  /// Of f32 or f64.
+  virtual int64_t sum(DType dtype, const std::byte* in, int64_t count, std::byte* out,
+                      std::span<std::byte> workspace) = 0;
+  virtual int64_t sort(const SortCall& call, std::span<std::byte> workspace) = 0;
+  /// Along each of some contiguous lines of f32, f64 or i64. f32 runs in f64.
+  virtual void running_sums(DType dtype, const std::byte* in, int64_t lines, int64_t length,
+                            std::byte* out) = 0;
+
+  /// Records what `work` queues, without running it. Calling the result queues it all.
+  virtual std::function<void()> capture(const std::function<void()>& work) = 0;
+  /// The time that what `work` queues takes on the device.
+  virtual double seconds_of(const std::function<void()>& work) = 0;
+};
+
+}  // namespace weft::detail::cuda

@@ -1,0 +1,284 @@
+// The Driver of a real GPU, and `Device::cuda`.
+#include <weft/graph/format.h>
+#include <weft/runtime/cuda/compiler.h>
+#include <weft/runtime/cuda/cub_calls.h>
+#include <weft/runtime/cuda/cuda_backend.h>
+#include <weft/runtime/device.h>
+
+#include <cublas_v2.h>
+
+#include <atomic>
+#include <future>
+#include <thread>
+
+namespace weft {
+namespace detail::cuda {
+namespace {
+
+constexpr int kOldestArchitecture = 80;
+
+void check(cudaError_t status, const char* call) {
+  if (status == cudaSuccess) return;
+  // The runtime keeps the error for whoever asks next, which would be CUB.
+  static_cast<void>(cudaGetLastError());
+  fail("{} failed: {} ({})", call, cudaGetErrorString(status), cudaGetErrorName(status));
+}
+
+void check(cublasStatus_t status, const char* call) {
+  if (status != CUBLAS_STATUS_SUCCESS) fail("{} failed: {}", call, cublasGetStatusString(status));
+}
+
+#define WEFT_CHECKED(function, ...) check(function(__VA_ARGS__), #function)
+
+// A destructor has nobody to tell of a failure; a lasting one shows in the next checked call.
+template <class T, class Destroy>
+std::shared_ptr<T> owned(T* handle, Destroy* destroy) {
+  return {handle, [destroy](T* dying) { static_cast<void>(destroy(dying)); }};
+}
+
+cudaDataType blas_type(DType dtype) {
+  if (is_half(dtype)) return dtype == DType::f16 ? CUDA_R_16F : CUDA_R_16BF;
+  return dtype == DType::f32 ? CUDA_R_32F : CUDA_R_64F;
+}
+
+template <class T>
+const T* as(const std::byte* data) {
+  return reinterpret_cast<const T*>(data);
+}
+template <class T>
+T* as(std::byte* data) {
+  return reinterpret_cast<T*>(data);
+}
+
+// Leaves the thread with the device that the caller had chosen.
+class CurrentDevice {
+ public:
+  explicit CurrentDevice(int ordinal) : ordinal_(ordinal) {
+    WEFT_CHECKED(cudaGetDevice, &previous_);
+    WEFT_CHECKED(cudaSetDevice, ordinal);
+  }
+  ~CurrentDevice() {
+    if (previous_ != ordinal_) static_cast<void>(cudaSetDevice(previous_));
+  }
+  CurrentDevice(const CurrentDevice&) = delete;
+  CurrentDevice& operator=(const CurrentDevice&) = delete;
+
+ private:
+  int ordinal_;
+  int previous_ = 0;
+};
+
+class GpuDriver final : public Driver {
+ public:
+  GpuDriver(int ordinal, const CudaOptions& options) : ordinal_(ordinal), options_(options) {
+    int count = 0;
+    if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+      fail("Device::cuda({}): no GPU can be used: {}", ordinal, cudaGetErrorString(status));
+    }
+    if (ordinal < 0 || ordinal >= count)
+      fail("Device::cuda({}): this machine has {} GPUs", ordinal, count);
+    const CurrentDevice current(ordinal);
+    int major = 0;
+    int minor = 0;
+    WEFT_CHECKED(cudaDeviceGetAttribute, &major, cudaDevAttrComputeCapabilityMajor, ordinal);
+    WEFT_CHECKED(cudaDeviceGetAttribute, &minor, cudaDevAttrComputeCapabilityMinor, ordinal);
+    architecture_ = 10 * major + minor;
+    if (architecture_ < kOldestArchitecture) {
+      fail("Device::cuda({}): the GPU is sm_{}, but Weft needs sm_{} or later", ordinal,
+           architecture_, kOldestArchitecture);
+    }
+    cudaStream_t stream = nullptr;
+    WEFT_CHECKED(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
+    stream_ = owned(stream, cudaStreamDestroy);
+    cublasHandle_t blas = nullptr;
+    WEFT_CHECKED(cublasCreate, &blas);
+    blas_ = owned(blas, cublasDestroy);
+    WEFT_CHECKED(cublasSetStream, blas, stream);
+  }
+
+  void on_device(const std::function<void()>& work) override {
+    const CurrentDevice current(ordinal_);
+    work();
+  }
+
+  Memory allocate(int64_t bytes) override {
+    void* memory = nullptr;
+    const cudaError_t status = cudaMalloc(&memory, std::max<int64_t>(bytes, 1));
+    if (status == cudaErrorMemoryAllocation) {
+      static_cast<void>(cudaGetLastError());
+      size_t free = 0;
+      size_t total = 0;
+      WEFT_CHECKED(cudaMemGetInfo, &free, &total);
+      fail("out of memory on GPU {}: {} bytes were wanted, and {} of {} are free", ordinal_, bytes,
+           free, total);
+    }
+    check(status, "cudaMalloc");
+    return owned(static_cast<std::byte*>(memory), cudaFree);
+  }
+
+  Memory allocate_pinned(int64_t bytes) override {
+    void* memory = nullptr;
+    check(cudaMallocHost(&memory, std::max<int64_t>(bytes, 1)),
+          fmt::format("pinning {} bytes", bytes).c_str());
+    return owned(static_cast<std::byte*>(memory), cudaFreeHost);
+  }
+
+  void to_device(const std::byte* from, std::byte* to, int64_t bytes) override {
+    WEFT_CHECKED(cudaMemcpyAsync, to, from, bytes, cudaMemcpyHostToDevice, stream_.get());
+  }
+
+  void to_host(const std::byte* from, std::byte* to, int64_t bytes) override {
+    WEFT_CHECKED(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDeviceToHost, stream_.get());
+  }
+
+  void synchronize() override { WEFT_CHECKED(cudaStreamSynchronize, stream_.get()); }
+
+  std::vector<Entry> load(std::span<const KernelSource> kernels) override {
+    std::vector<std::string> cubins(kernels.size());
+    std::atomic<size_t> next = 0;
+    const auto compile_some = [&, folder = default_cache_folder()] {
+      for (size_t i = next++; i < kernels.size(); i = next++) {
+        cubins[i] = cached_cubin(kernels[i].text, architecture_, folder);
+      }
+    };
+    std::vector<std::future<void>> helpers;
+    while (helpers.size() + 1 <
+           std::min<size_t>(kernels.size(), std::thread::hardware_concurrency())) {
+      helpers.push_back(std::async(compile_some));
+    }
+    compile_some();
+    for (std::future<void>& helper : helpers) helper.get();
+
+    std::vector<Entry> entries;
+    for (size_t i = 0; i < kernels.size(); ++i) {
+      cudaLibrary_t library = nullptr;
+      WEFT_CHECKED(cudaLibraryLoadData, &library, cubins[i].data(), nullptr, nullptr, 0, nullptr,
+                   nullptr, 0);
+      libraries_.push_back(owned(library, cudaLibraryUnload));
+      cudaKernel_t kernel = nullptr;
+      WEFT_CHECKED(cudaLibraryGetKernel, &kernel, library, kernels[i].name.c_str());
+      entries.push_back(kernel);
+    }
+    return entries;
+  }
+
+  void launch(Entry kernel, int64_t blocks, std::span<const int64_t> arguments) override {
+    void* parameter = const_cast<int64_t*>(arguments.data());
+    WEFT_CHECKED(cudaLaunchKernel, kernel, dim3(static_cast<unsigned>(blocks)), dim3(kBlockThreads),
+                 &parameter, 0, stream_.get());
+  }
+
+  // What cuBLAS's manual recommends.
+  int64_t gemm_workspace_bytes() const override { return (architecture_ >= 90 ? 32 : 4) << 20; }
+
+  void gemm(const GemmCall& call) override {
+    const bool is_double = call.dtype == DType::f64;
+    constexpr float kSingles[] = {0, 1};
+    constexpr double kDoubles[] = {0, 1};
+    const auto scalar = [&](int value) -> const void* {
+      return is_double ? static_cast<const void*>(&kDoubles[value]) : &kSingles[value];
+    };
+    const auto operation = [](const BlasMatrix& matrix) {
+      return matrix.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    };
+    const cublasComputeType_t compute = is_double ? CUBLAS_COMPUTE_64F
+                                        : options_.tf32 && call.dtype == DType::f32
+                                            ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                            : CUBLAS_COMPUTE_32F;
+    const auto& [dtype, m, n, k, batches, a, b, c, adds, workspace] = call;
+    WEFT_CHECKED(cublasSetWorkspace, blas_.get(), workspace.data(), workspace.size());
+    WEFT_CHECKED(cublasGemmStridedBatchedEx_64, blas_.get(), operation(a), operation(b), m, n, k,
+                 scalar(1), a.data, blas_type(dtype), a.leading, a.batch_stride, b.data,
+                 blas_type(dtype), b.leading, b.batch_stride, scalar(adds ? 1 : 0), c.data,
+                 blas_type(arithmetic_dtype(dtype)), c.leading, c.batch_stride, batches, compute,
+                 CUBLAS_GEMM_DEFAULT);
+  }
+
+  int64_t sum(DType dtype, const std::byte* in, int64_t count, std::byte* out,
+              std::span<std::byte> workspace) override {
+    size_t bytes = workspace.size();
+    const auto typed = [&]<class T>(T) {
+      WEFT_CHECKED(cub_sum, as<T>(in), count, as<T>(out), workspace.data(), bytes, stream_.get());
+    };
+    dtype == DType::f32 ? typed(float{}) : typed(double{});
+    return std::max<int64_t>(static_cast<int64_t>(bytes), 1);
+  }
+
+  int64_t sort(const SortCall& call, std::span<std::byte> workspace) override {
+    size_t bytes = workspace.size();
+    WEFT_CHECKED(cub_sort, as<uint64_t>(call.keys), as<uint64_t>(call.values),
+                 as<uint64_t>(call.sorted_keys), as<uint64_t>(call.sorted_values), call.count,
+                 call.key_bits, workspace.data(), bytes, stream_.get());
+    return std::max<int64_t>(static_cast<int64_t>(bytes), 1);
+  }
+
+  void running_sums(DType dtype, const std::byte* in, int64_t lines, int64_t length,
+                    std::byte* out) override {
+    const auto typed = [&]<class T>(T) {
+      WEFT_CHECKED(cub_running_sums, as<T>(in), lines, length, as<T>(out), stream_.get());
+    };
+    dtype == DType::f32   ? typed(float{})
+    : dtype == DType::f64 ? typed(double{})
+                          : typed(uint64_t{});
+  }
+
+  std::function<void()> capture(const std::function<void()>& work) override {
+    // Other threads stay free to allocate meanwhile.
+    WEFT_CHECKED(cudaStreamBeginCapture, stream_.get(), cudaStreamCaptureModeThreadLocal);
+    std::exception_ptr failure;
+    try {
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    cudaGraph_t recorded = nullptr;
+    const cudaError_t status = cudaStreamEndCapture(stream_.get(), &recorded);
+    const auto graph = recorded != nullptr ? owned(recorded, cudaGraphDestroy) : nullptr;
+    if (failure) {
+      static_cast<void>(cudaGetLastError());
+      std::rethrow_exception(failure);
+    }
+    check(status, "cudaStreamEndCapture");
+    cudaGraphExec_t ready = nullptr;
+    WEFT_CHECKED(cudaGraphInstantiate, &ready, graph.get(), 0);
+    return [this, replay = owned(ready, cudaGraphExecDestroy)] {
+      WEFT_CHECKED(cudaGraphLaunch, replay.get(), stream_.get());
+    };
+  }
+
+  double seconds_of(const std::function<void()>& work) override {
+    const auto new_event = [] {
+      cudaEvent_t event = nullptr;
+      WEFT_CHECKED(cudaEventCreate, &event);
+      return owned(event, cudaEventDestroy);
+    };
+    const auto start = new_event();
+    const auto end = new_event();
+    WEFT_CHECKED(cudaEventRecord, start.get(), stream_.get());
+    work();
+    WEFT_CHECKED(cudaEventRecord, end.get(), stream_.get());
+    WEFT_CHECKED(cudaEventSynchronize, end.get());
+    float milliseconds = 0;
+    WEFT_CHECKED(cudaEventElapsedTime, &milliseconds, start.get(), end.get());
+    return milliseconds / 1e3;
+  }
+
+ private:
+  int ordinal_;
+  CudaOptions options_;
+  int architecture_ = 0;
+  std::shared_ptr<CUstream_st> stream_;
+  std::shared_ptr<cublasContext> blas_;
+  std::vector<std::shared_ptr<void>> libraries_;
+};
+
+}  // namespace
+}  // namespace detail::cuda
+
+Device Device::cuda(int ordinal, const CudaOptions& options) {
+  return detail::make_device([=](int /*threads*/) {
+    return detail::cuda::make_backend(std::make_unique<detail::cuda::GpuDriver>(ordinal, options));
+  });
+}
+
+}  // namespace weft

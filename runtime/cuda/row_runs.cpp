@@ -1,0 +1,92 @@
+#include <weft/runtime/cuda/row_runs.h>
+
+#include <algorithm>
+
+namespace weft::detail::cuda {
+namespace {
+
+constexpr int64_t kLongestRow = 8192;
+constexpr size_t kLongestRun = 6;
+
+// Views must run forwards and along the rows, or neighbouring threads would not read neighbours.
+bool to_rows(Stage& stage, int64_t rows) {
+  const int64_t count = element_count(stage.dims);
+  if (count % rows != 0 || count / rows > kLongestRow) return false;
+  stage.dims = {rows, count / rows};
+  for (View* view : views_of(stage)) {
+    const std::optional<View> matrix = view->reshape(stage.dims);
+    if (!matrix || matrix->strides[0] < 0 || matrix->strides[1] < 0 || matrix->strides[1] > 1)
+      return false;
+    *view = *matrix;
+  }
+  return true;
+}
+
+std::optional<Kernel> by_rows(Kernel kernel, int64_t rows) {
+  if (const auto* core = std::get_if<Reduce>(&kernel.core)) {
+    bool has_begun = false;
+    for (size_t axis = 0; axis < core->axes.size(); ++axis) {
+      if (kernel.before.dims[axis] == 1) continue;
+      if (has_begun && !core->axes[axis]) return std::nullopt;
+      has_begun = core->axes[axis];
+    }
+    if (element_count(kernel.after.dims) != rows || !to_rows(kernel.before, rows))
+      return std::nullopt;
+  } else if (!kernel.is<Map>()) {
+    return std::nullopt;
+  }
+  if (!to_rows(kernel.after, rows)) return std::nullopt;
+  return kernel;
+}
+
+// The bytes of a view. Arena buffers share one space, since each may lie where a dead one did.
+struct Footprint {
+  Footprint(const View& view, const std::vector<Buffer>& buffers, bool is_written)
+      : space(buffers[view.buffer].kind == Buffer::Kind::arena ? -1 : view.buffer),
+        pitch(view.strides[0] * size_of(view.dtype)),
+        begin((space < 0 ? buffers[view.buffer].slot : 0) + view.offset * size_of(view.dtype)),
+        row_end(begin + (view.strides[1] * (view.dims[1] - 1) + 1) * size_of(view.dtype)),
+        end(row_end + pitch * (view.dims[0] - 1)),
+        writes(is_written) {}
+
+  // Whether the order of different rows matters between the two.
+  bool crosses(const Footprint& other) const {
+    const bool meets = space == other.space && begin < other.end && other.begin < end;
+    const bool same_rows = pitch == other.pitch &&
+                           std::max(row_end, other.row_end) - std::min(begin, other.begin) <= pitch;
+    return meets && (writes || other.writes) && !same_rows;
+  }
+
+  int space;
+  int64_t pitch;
+  int64_t begin;
+  int64_t row_end;
+  int64_t end;
+  bool writes;
+};
+
+}  // namespace
+
+std::vector<Kernel> row_run(std::span<const Kernel> kernels, const std::vector<Buffer>& buffers) {
+  std::vector<Kernel> run;
+  if (!kernels[0].is<Reduce>()) return run;
+  const int64_t rows = element_count(kernels[0].after.dims);
+  std::vector<Footprint> earlier;
+  for (const Kernel& candidate : kernels.first(std::min(kernels.size(), kLongestRun))) {
+    std::optional<Kernel> kernel = by_rows(candidate, rows);
+    if (!kernel) break;
+    std::vector<Footprint> own;
+    for_each_read(*kernel, [&](const View& view) { own.emplace_back(view, buffers, false); });
+    for_each_write(*kernel, [&](const View& view) { own.emplace_back(view, buffers, true); });
+    const auto crosses_earlier = [&](const Footprint& footprint) {
+      return std::ranges::any_of(earlier,
+                                 [&](const Footprint& other) { return footprint.crosses(other); });
+    };
+    if (rows > 1 && std::ranges::any_of(own, crosses_earlier)) break;
+    earlier.insert(earlier.end(), own.begin(), own.end());
+    run.push_back(std::move(*kernel));
+  }
+  return run;
+}
+
+}  // namespace weft::detail::cuda

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <weft/runtime/cuda/kernel_writer.h>
+
+namespace weft::detail::cuda {
+
+/// The neighbours along one axis that a thread takes at once.
+struct Lanes {
+  int axis = 0;
+  int64_t count = 1;
+};
+
+/// As many as make 16 bytes of the widest view, if they divide the axis and some view gains by it.
+Lanes lanes_for(const std::vector<View*>& views, int axis);
+
+/// Code that stands inside the loop over the lanes, whose variable is `lane`.
+struct StageHooks {
+  std::string core = {};  ///< The value of the core.
+  /// Given the name of the stage's result.
+  std::function<void(const std::string& result)> consume = {};
+};
+
+/// Writes the stage's code for the lanes that start at `at`. It has no add-to stores.
+void write_stage(KernelWriter& out, const Stage& stage, const Coordinates& at, const Lanes& lanes,
+                 const StageHooks& hooks = {});
+
+}  // namespace weft::detail::cuda

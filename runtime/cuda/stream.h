@@ -1,0 +1,44 @@
+#pragma once
+
+#include <weft/runtime/cuda/driver.h>
+
+#include <mutex>
+#include <unordered_map>
+
+namespace weft::detail::cuda {
+
+/// An executor's driver, which its functions take turns at, and the kernels that are loaded there.
+class Stream {
+ public:
+  explicit Stream(std::unique_ptr<Driver> driver) : driver_(std::move(driver)) {}
+
+  /// Calls `work(driver)`. A host callback inside it may come here again.
+  template <class Work>
+  void use(const Work& work) {
+    const std::scoped_lock lock(mutex_);
+    driver_->on_device([&] { work(*driver_); });
+  }
+
+  /// Within `use`. Compiles those that are new, all at once.
+  std::vector<Driver::Entry> entries_for(const std::vector<KernelSource>& kernels) {
+    std::vector<KernelSource> fresh;
+    std::unordered_map<std::string, Driver::Entry> added;
+    for (const KernelSource& kernel : kernels) {
+      if (!entries_.contains(kernel.text) && added.emplace(kernel.text, nullptr).second)
+        fresh.push_back(kernel);
+    }
+    const std::vector<Driver::Entry> loaded = driver_->load(fresh);
+    for (size_t i = 0; i < fresh.size(); ++i) entries_[fresh[i].text] = loaded[i];
+    std::vector<Driver::Entry> entries;
+    entries.reserve(kernels.size());
+    for (const KernelSource& kernel : kernels) entries.push_back(entries_.at(kernel.text));
+    return entries;
+  }
+
+ private:
+  std::recursive_mutex mutex_;
+  std::unique_ptr<Driver> driver_;
+  std::unordered_map<std::string, Driver::Entry> entries_;
+};
+
+}  // namespace weft::detail::cuda

@@ -1,0 +1,27 @@
+// The host in a GPU's place. It runs the generated kernels' own source over their real grids,
+// queues work as a stream does, and throws std::logic_error where CUDA's documented rules are
+// broken.
+#pragma once
+
+#include <weft/runtime/cuda/program.h>
+#include <weft/runtime/device.h>
+
+#include "cuda/stand_in/host_compiler.h"
+
+namespace stand_in {
+
+/// What all stand-ins of a test program share. One thread uses them at a time.
+struct Lab {
+  HostCompiler compiler;
+  /// While set, kernels are announced to the compiler but nothing runs, and results mean nothing.
+  bool only_collects = false;
+
+  int64_t launches = 0;
+  int64_t captures = 0;
+  int64_t replays = 0;
+  std::vector<weft::detail::cuda::GemmCall> gemms;
+};
+
+weft::Device device(Lab& lab, const weft::detail::cuda::Limits& limits = {});
+
+}  // namespace stand_in

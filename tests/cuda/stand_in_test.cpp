@@ -1,0 +1,228 @@
+#include "cuda/stand_in/stand_in.h"
+
+#include <weft/runtime/cuda/compiler.h>
+
+#include <future>
+#include <regex>
+
+#include "cuda/comparison.h"
+#include "cuda/stand_in/libraries.h"
+
+namespace weft {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr detail::cuda::Limits kAsIfLarge{.narrow_indices = 0, .packed_bytes = 512};
+
+// It has seen all scenarios' kernels, so that they compile in one go.
+stand_in::Lab& lab() {
+  static stand_in::Lab shared;
+  static std::once_flag collected;
+  std::call_once(collected, [] {
+    shared.only_collects = true;
+    for (const Scenario& scenario : all_scenarios()) {
+      scenario.run({.device = stand_in::device(shared)});
+      if (scenario.has_large_paths) scenario.run({.device = stand_in::device(shared, kAsIfLarge)});
+    }
+    shared.only_collects = false;
+  });
+  return shared;
+}
+
+Executor on_stand_in(const detail::cuda::Limits& limits = {}) {
+  Executor executor({.device = stand_in::device(lab(), limits)});
+  lab().launches = lab().captures = lab().replays = 0;
+  lab().gemms.clear();
+  return executor;
+}
+
+class StandIn : public testing::TestWithParam<Scenario> {};
+
+TEST_P(StandIn, MatchesTheCpu) {
+  expect_same_as_on_the_cpu(GetParam(), stand_in::device(lab()));
+  if (!GetParam().has_large_paths) return;
+  SCOPED_TRACE("as if large");
+  expect_same_as_on_the_cpu(GetParam(), stand_in::device(lab(), kAsIfLarge));
+}
+
+INSTANTIATE_TEST_SUITE_P(All, StandIn, testing::ValuesIn(all_scenarios()),
+                         [](const auto& row) { return row.param.name; });
+
+TEST(CudaPlan, EveryExecutorOptionGivesTheSameValues) {
+  for (ExecutorOptions options : all_options()) {
+    options.device = stand_in::device(lab());
+    const Scenario mlp = model_scenarios()[1];
+    EXPECT_TRUE(is_near(mlp.run(options)[3], mlp.run({})[3], 1e-5)) << describe(options);
+  }
+}
+
+TEST(CudaPlan, AStepIsCapturedOnceAndAgainOnlyIfItsArenaMoves) {
+  const Node x = placeholder("x", {Dim::dynamic()});
+  const Function f = on_stand_in().compile({x}, {x - reduce_mean(x)});
+  for (int run = 0; run < 5; ++run)
+    EXPECT_TRUE(
+        is_near(f({vector_of({1.0 * run, 8})})[0], vector_of({run / 2.0 - 4, 4 - run / 2.0})));
+  EXPECT_EQ(lab().captures, 1);
+  EXPECT_EQ(lab().replays, 4);
+  f({Tensor::zeros({5000})});
+  EXPECT_TRUE(is_near(f({vector_of({1, 5})})[0], vector_of({-2, 2})));
+  EXPECT_EQ(lab().captures, 2);
+  EXPECT_GT(f.profile({vector_of({1, 5})}, 1).seconds(), 0);
+}
+
+TEST(CudaPlan, SoftmaxAndLayerNormAreOneLaunchEach) {
+  const Node x = given(random_tensor({4, 6, 64}, 1));
+  for (const Node& y : {softmax(x), layer_norm(x)}) {
+    on_stand_in().evaluate(y);
+    EXPECT_EQ(lab().launches, 1);
+  }
+}
+
+TEST(CudaPlan, ReshapesTransposesAndHalvesReachCublasWithoutACopy) {
+  for (const DType dtype : {DType::f32, DType::bf16, DType::f16}) {
+    const Node a = given(random_tensor({3, 8, 6}, 1, dtype));
+    const Node b = reshape(given(random_tensor({3 * 5 * 8}, 2, dtype)), {3, 5, 8});
+    on_stand_in().evaluate(matmul(swapaxes(a, 1, 2), swapaxes(b, 1, 2)));
+    ASSERT_EQ(lab().gemms.size(), 1);
+    const detail::cuda::GemmCall& call = lab().gemms[0];
+    EXPECT_TRUE(call.dtype == dtype && call.batches == 3 && call.a.transposed && call.b.transposed);
+    EXPECT_EQ(lab().launches, is_half(dtype) ? 1 : 0)
+        << "only the result's rounding needs a kernel";
+  }
+}
+
+TEST(CudaPlan, AConvolutionsPatchesStayWithinTheLimit) {
+  const Node y =
+      conv2d(given(random_tensor({8, 4, 20, 20}, 1)), given(random_tensor({2, 4, 7, 7}, 2)));
+  constexpr int64_t kPatchBytes = 8 * 14 * 14 * 4 * 7 * 7 * 4;
+  const Function f = on_stand_in({.packed_bytes = kPatchBytes / 8}).compile({}, {y});
+  EXPECT_TRUE(is_near(f()[0], evaluate(y), 1e-5));
+  EXPECT_EQ(lab().gemms.size(), 8);
+  EXPECT_LT(f.stats().arena_bytes, kPatchBytes / 4);
+}
+
+TEST(CudaPlan, OtherShapesAndConstantsReuseTheCode) {
+  stand_in::Lab own;
+  own.only_collects = true;
+  for (const int64_t rows : {5, 600}) {
+    const Node x = variable("a name */ \"", Tensor::zeros({rows, 4 * rows}));
+    Executor({.device = stand_in::device(own)}).evaluate(exp(x * rows) + slice(x, 0, 0, 1));
+  }
+  ASSERT_EQ(own.compiler.sources().size(), 1);
+  EXPECT_THAT(own.compiler.sources()[0].text, HasSubstr("Pack<f32, 4>"));
+  EXPECT_THAT(own.compiler.sources()[0].text, testing::Not(HasSubstr("a name")));
+}
+
+TEST(CudaDevice, AGpuThatIsNotThereIsAnError) {
+  EXPECT_THAT(
+      error_of([] { Executor({.device = Device::cuda(9999)}); }),
+      testing::ContainsRegex("Device::cuda.9999.: (no GPU can be used: |this machine has)"));
+}
+
+// Each fault that the stand-in is there to catch, planted.
+
+std::vector<int> run_planted(const std::string& body) {
+  const std::string name = "planted";
+  stand_in::HostCompiler compiler;
+  const auto& entry = compiler.announce({name,
+                                         "extern \"C\" void planted(const Arguments<1> a) { /* "
+                                         "merge_threads */ int* out = (int*)a.at[0]; " +
+                                             body + "}"});
+  std::vector<int> out(detail::cuda::kBlockThreads);
+  const auto address = reinterpret_cast<int64_t>(out.data());
+  stand_in::run_grid(compiler.compiled(entry), 1, &address, false);
+  return out;
+}
+
+TEST(StandInItself, ShowsAMissingBarrierAndRefusesADivergentOne) {
+  const std::string write = "__shared__ int s[256]; s[threadIdx.x] = 7;";
+  const std::string read = "out[threadIdx.x] = s[255];";
+  EXPECT_EQ(run_planted(write + "__syncthreads();" + read)[0], 7);
+  EXPECT_EQ(run_planted(write + "__shfl_xor_sync(~0U, 0, 1);" + read)[0], 0);
+  EXPECT_THROW(run_planted("if (threadIdx.x < 64) __syncthreads();"), std::logic_error);
+}
+
+TEST(StandInItselfDeathTest, GuardsMemoryAndCublasArguments) {
+  stand_in::GuardedMemory memory;
+  const detail::Memory block = memory.allocate(4000);
+  volatile std::byte* const data = block.get();
+  EXPECT_DEATH(data[0] = std::byte{1}, "");
+  EXPECT_DEATH(memory.while_open([&] { data[4096] = std::byte{1}; }), "");
+  EXPECT_DEATH(run_planted("*(Pack<f32, 4>*)(out + 1) = {};"), "");
+
+  std::byte* const start = block.get();
+  detail::cuda::GemmCall call{DType::f32,
+                              4,
+                              3,
+                              2,
+                              1,
+                              {start, false, 4, 0},
+                              {start + 256, true, 3, 0},
+                              {start + 512, false, 4, 0},
+                              false,
+                              {start + 1024, 1024}};
+  stand_in::check_gemm(call, memory);
+  call.b.leading = 2;
+  EXPECT_THROW(stand_in::check_gemm(call, memory), std::logic_error);
+  EXPECT_THROW(memory.while_open([&] { data[4000] = std::byte{1}; }), std::logic_error);
+}
+
+// The real compiler, which needs no GPU.
+
+// The kernels that it compiled, and those of them that spill registers.
+std::pair<size_t, std::vector<std::string>> spills_for(
+    int architecture, const std::vector<detail::cuda::KernelSource>& all) {
+  constexpr size_t kBatch = 100;
+  const std::regex report(
+      R"(properties for (weft_\w+)\n.*frame, (\d+) bytes spill stores, (\d+) bytes)");
+  std::pair<size_t, std::vector<std::string>> found;
+  for (size_t first = 0; first < all.size(); first += kBatch) {
+    std::string text;
+    for (size_t i = first; i < std::min(all.size(), first + kBatch); ++i) text += all[i].text;
+    const std::string log = detail::cuda::compile(text, architecture).log;
+    for (std::sregex_iterator match(log.begin(), log.end(), report), end; match != end; ++match) {
+      ++found.first;
+      if ((*match)[2] == "0" && (*match)[3] == "0") continue;
+      found.second.push_back(
+          std::ranges::find(all, (*match)[1], &detail::cuda::KernelSource::name)->text);
+    }
+  }
+  return found;
+}
+
+TEST(Nvrtc, CompilesEveryKernelWithoutSpills) {
+  const std::vector<detail::cuda::KernelSource> all = lab().compiler.sources();
+  auto for_ampere = std::async(std::launch::async, spills_for, 80, all);
+  for (const auto& [compiled, spilling] : {spills_for(90, all), for_ampere.get()}) {
+    EXPECT_EQ(compiled, all.size());
+    EXPECT_THAT(spilling, testing::IsEmpty());
+  }
+  std::cout << all.size() << " kernels\n";
+}
+
+TEST(Nvrtc, TheCacheIsUsedAndSurvivesDamage) {
+  const TemporaryFolder folder;
+  const std::string kernel =
+      "extern \"C\" __global__ void k(int* out) { *out = fn::add(*out, 1); }";
+  const auto cubin = [&](int architecture) {
+    return detail::cuda::cached_cubin(kernel, architecture, folder / "cache");
+  };
+  const std::string fresh = cubin(90);
+  ASSERT_TRUE(fresh.starts_with("\177ELF"));
+  const std::filesystem::path file = *std::filesystem::directory_iterator(folder / "cache");
+  const auto long_ago = std::filesystem::last_write_time(file) - std::chrono::hours(1);
+  std::filesystem::last_write_time(file, long_ago);
+  EXPECT_EQ(cubin(90), fresh);
+  EXPECT_EQ(std::filesystem::last_write_time(file), long_ago);
+  const std::string whole = read_file(file);
+  std::filesystem::resize_file(file, whole.size() - 1);
+  EXPECT_EQ(cubin(90), fresh);
+  EXPECT_EQ(read_file(file), whole);
+  EXPECT_NE(cubin(80), fresh);
+  EXPECT_EQ(detail::cuda::cached_cubin(kernel, 90, file / "not a folder"), fresh);
+  EXPECT_ERROR(detail::cuda::compile("nonsense;", 90), "NVRTC could not compile for sm_90");
+}
+
+}  // namespace
+}  // namespace weft
