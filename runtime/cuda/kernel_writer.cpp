@@ -80,9 +80,10 @@ void KernelWriter::launch(std::optional<int64_t> blocks) {
       launch_.arguments.size(), largest_size_ > program_.limits.narrow_indices ? "i64" : "i32",
       guard, status, body_);
   const std::string name = fmt::format("weft_{:016x}", std::hash<std::string>()(code));
+  // Without a number of blocks to aim for, the assembler spills registers to fit one more.
   launch_.source = {
-      name, fmt::format("extern \"C\" __global__ void __launch_bounds__(kBlockThreads) {}{}", name,
-                        code)};
+      name, fmt::format("extern \"C\" __global__ void __launch_bounds__(kBlockThreads, 2) {}{}",
+                        name, code)};
   program_.add(std::move(launch_));
 }
 
