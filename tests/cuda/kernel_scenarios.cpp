@@ -1,6 +1,7 @@
 // Sizes and values that reach every path of every kernel family.
 #include "cuda/scenarios.h"
 #include "support/lambda_op.h"
+#include "support/random_graph.h"
 
 namespace weft {
 namespace {
@@ -132,6 +133,16 @@ Nodes rows() {
   return all;
 }
 
+// Each map here reads another row's result, or lies where another row's input did.
+Nodes crossed_rows() {
+  const Node x = cumsum(data({600, 8}), 0);
+  const Node sums = reduce_sum(x, 1, {.keepdims = true});
+  const Node wide = concat({x, x}, 1);
+  return {slice(concat({sums, sums}, 0), 0, 300, 900) * x,
+          reduce_max(wide, 1, {.keepdims = true}) * x + slice(wide, 1, 3, 11),
+          reshape(reduce_sum(data({300, 300}), 1), {1, 300}) + data({300, 300})};
+}
+
 Nodes products(DType dtype) {
   const auto matrix = [&](const Shape& shape) { return data(shape, dtype, -3, 3); };
   const Node a = matrix({2, 3, 9, 14});
@@ -225,6 +236,7 @@ Scenarios kernel_scenarios() {
       of_nodes("casts", 0, casts),
       of_nodes("reductions", 2e-5, reductions, true),
       of_nodes("rows", 2e-5, rows, true),
+      of_nodes("crossed_rows", 2e-5, crossed_rows),
       of_nodes("windows", 2e-5, windows, true),
       of_nodes("blocked_attention", 2e-5, blocked_attention, true),
       of_nodes("indexing", 0, indexing, true),
@@ -244,6 +256,14 @@ Scenarios kernel_scenarios() {
        {std::pair{DType::f32, 1e-4}, {DType::f16, 1e-3}, {DType::i32, 0.0}}) {
     all.push_back(of_nodes("products_" + to_string(dtype), tolerance,
                            std::bind_front(products, dtype), true));
+  }
+  for (uint64_t seed = 0; seed < 30; ++seed) {
+    all.push_back(
+        {"random_graph_" + std::to_string(seed), 1e-8, [seed](const ExecutorOptions& options) {
+           const RandomGraph graph(seed);
+           return Executor(options).compile(graph.exact_inputs,
+                                            outputs_of(graph.exact, seed))(graph.feeds);
+         }});
   }
   return all;
 }
