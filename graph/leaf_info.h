@@ -24,4 +24,7 @@ bool is_placeholder(const Node& node);
 bool is_variable(const Node& node);
 bool is_draw(const Node& node);
 
+/// Null unless `node` came from `constant`.
+const Tensor* constant_value(const Node& node);
+
 }  // namespace weft::detail

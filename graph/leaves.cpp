@@ -33,6 +33,7 @@ class Constant final : public Op {
  public:
   explicit Constant(Tensor value) : value_(std::move(value)) {}
 
+  const Tensor& value() const { return value_; }
   std::string name() const override { return "Constant"; }
 
   TensorType infer_shape(const ShapeContext& /*context*/) const override {
@@ -69,6 +70,11 @@ bool detail::is_variable(const Node& node) {
 }
 
 bool detail::is_draw(const Node& node) { return is_variable(node) && leaf_info(node)->draw; }
+
+const Tensor* detail::constant_value(const Node& node) {
+  const auto* op = dynamic_cast<const Constant*>(&node.op());
+  return op != nullptr ? &op->value() : nullptr;
+}
 
 Node detail::next_draw(const std::string& stream) {
   // Only the order of these numbers matters, so no graph depends on what else a program builds.

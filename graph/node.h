@@ -47,6 +47,10 @@ struct Operand : Node {
   SourceLocation location;
 };
 
+/// `Tanh f32 (32, 10), from tanh at model.cpp:41`
+std::string to_string(const Node& node);
+std::ostream& operator<<(std::ostream& out, const Node& node);
+
 }  // namespace weft
 
 template <>

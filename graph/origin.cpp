@@ -12,12 +12,20 @@ namespace {
 // Null again whenever control is back in the user's code.
 thread_local const Origin* outermost = nullptr;
 
+std::string caller(const Origin& origin, std::string_view op_name) {
+  return fmt::format("{}{}", origin.backward ? "gradient of " : "",
+                     origin.function != nullptr ? origin.function : op_name);
+}
+
 }  // namespace
 
+std::string describe_call(const Origin& origin, std::string_view op_name) {
+  return fmt::format("{} at {}", caller(origin, op_name), to_string(origin.location));
+}
+
 Error error_at(const Origin& origin, std::string_view cause, std::string_view op_name) {
-  return Error{fmt::format("{}{}: {}, at {}", origin.backward ? "gradient of " : "",
-                           origin.function != nullptr ? origin.function : op_name, cause,
-                           to_string(origin.location))};
+  return Error{
+      fmt::format("{}: {}, at {}", caller(origin, op_name), cause, to_string(origin.location))};
 }
 
 OriginScope::OriginScope(const Origin& origin) : origin_(origin) {

@@ -30,7 +30,10 @@ struct Origin {
 
 namespace detail {
 
-/// "matmul: <cause>, at model.cpp:41". `op_name` stands in for an origin without a function.
+/// "gradient of matmul at model.cpp:41". `op_name` stands in for an origin without a function.
+std::string describe_call(const Origin& origin, std::string_view op_name);
+
+/// "matmul: <cause>, at model.cpp:41"
 Error error_at(const Origin& origin, std::string_view cause, std::string_view op_name = {});
 
 /// While it lives, new nodes on this thread get its origin. The outermost scope wins, so the parts

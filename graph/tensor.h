@@ -108,4 +108,8 @@ class Tensor {
   std::shared_ptr<Storage> storage_;
 };
 
+/// The elements as NumPy's `print` lays them out. Of more than 1,000, only the edges.
+std::string to_string(const Tensor& tensor);
+std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
+
 }  // namespace weft

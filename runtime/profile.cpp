@@ -7,11 +7,7 @@ namespace weft {
 namespace {
 
 std::string source_of(const KernelProfile& kernel) {
-  const Origin& origin = kernel.origin;
-  if (origin.location.line == 0) return "";
-  return fmt::format("{}{} at {}", origin.backward ? "gradient of " : "",
-                     origin.function != nullptr ? origin.function : kernel.op,
-                     to_string(origin.location));
+  return kernel.origin.location.line == 0 ? "" : detail::describe_call(kernel.origin, kernel.op);
 }
 
 double billions_a_second(int64_t count, double seconds) {
