@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weft/runtime/finite_check.h>
 #include <weft/runtime/lowering.h>
 #include <weft/runtime/variable_store.h>
 
@@ -20,10 +21,11 @@ struct ExecutorState {
 /// The inside of a Function: its signature, a bounded cache of plans, and the arena they share.
 class CompiledFunction {
  public:
-  CompiledFunction(std::shared_ptr<ExecutorState> executor, Signature signature);
+  CompiledFunction(std::shared_ptr<ExecutorState> executor, Signature signature, CheckFinite check);
 
   void run(std::span<const Tensor> feeds, std::vector<Tensor>& results);
   Profile profile(std::span<const Tensor> feeds, int runs);
+  std::string describe_plan(std::span<const Tensor> feeds);
   FunctionStats stats();
 
  private:
@@ -40,6 +42,8 @@ class CompiledFunction {
   Plan& plan_for(std::span<const Tensor> feeds);
 
   const std::shared_ptr<ExecutorState> executor_;
+  const CheckFinite check_;
+  const std::unique_ptr<NonFiniteSearch> search_;  // Null if the check is off.
   const Signature signature_;
   const std::vector<std::byte*> variables_;
   Access::State users_ = 0;

@@ -21,7 +21,8 @@ Function Executor::compile(const std::vector<Node>& inputs, const std::vector<No
   shared();
   detail::Signature signature = detail::call(
       "compile", location, [&] { return detail::Signature(inputs, outputs, updates); });
-  return Function(std::make_shared<detail::CompiledFunction>(state_, std::move(signature)));
+  return Function(std::make_shared<detail::CompiledFunction>(state_, std::move(signature),
+                                                             state_->options.check_finite));
 }
 
 Tensor Executor::evaluate(const Operand& node, const Feeds& feeds) {

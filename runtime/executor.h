@@ -15,6 +15,14 @@ namespace detail {
 struct ExecutorState;
 }
 
+/// Where a NaN or an infinity fails a step. No variable has changed then, and the error names the
+/// op that made it.
+enum class CheckFinite : uint8_t {
+  off,
+  results,   ///< In an output or in a variable's new value. Those that get masked are no fault.
+  every_op,  ///< In any value but a constant. Each step then computes its graph twice.
+};
+
 struct ExecutorOptions {
   Device device = Device::cpu();
   int threads = 0;            ///< 0 is one for each processor that the process may use.
@@ -22,6 +30,7 @@ struct ExecutorOptions {
   bool lazy_reshape = true;   ///< Off: every reshape copies.
   bool reuse_buffers = true;  ///< Off: every value has memory of its own.
   bool fuse = true;           ///< Off: every kernel that an op issues runs by itself.
+  CheckFinite check_finite = CheckFinite::off;
 };
 
 struct RestoreOptions {

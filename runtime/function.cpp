@@ -1,5 +1,6 @@
 #include <weft/graph/format.h>
 #include <weft/runtime/compiled_function.h>
+#include <weft/runtime/plan_text.h>
 
 #include <algorithm>
 
@@ -23,15 +24,25 @@ bool can_refill(const Tensor& result, const TensorType& type, std::span<const Te
 
 }  // namespace
 
-CompiledFunction::CompiledFunction(std::shared_ptr<ExecutorState> executor, Signature signature)
+CompiledFunction::CompiledFunction(std::shared_ptr<ExecutorState> executor, Signature signature,
+                                   CheckFinite check)
     : executor_(std::move(executor)),
-      signature_(std::move(signature)),
+      check_(check),
+      search_(check == CheckFinite::off ? nullptr
+                                        : std::make_unique<NonFiniteSearch>(executor_, signature)),
+      signature_(search_ ? with_finite_guards(signature) : std::move(signature)),
       variables_(executor_->variables.bind(signature_.variables)),
       arena_(*executor_->backend) {}
 
 void CompiledFunction::run(std::span<const Tensor> feeds, std::vector<Tensor>& results) {
   const Access running = claim();
-  step(feeds, results, {});
+  if (check_ == CheckFinite::every_op) search_->run(feeds, true);
+  try {
+    step(feeds, results, {});
+  } catch (const Error& error) {
+    if (search_ && is_from_finite_guard(error)) search_->run(feeds, false);
+    throw;
+  }
 }
 
 Profile CompiledFunction::profile(std::span<const Tensor> feeds, int runs) {
@@ -70,6 +81,19 @@ Plan& CompiledFunction::step(std::span<const Tensor> feeds, std::vector<Tensor>&
   results.assign(outputs_.begin(), outputs_.end());
   outputs_.clear();
   return plan;
+}
+
+// A plan gives its kernel list away, so this makes one of its own.
+std::string CompiledFunction::describe_plan(std::span<const Tensor> feeds) {
+  const Access running = claim();
+  signature_.check_feeds(feeds);
+  std::string text;
+  const Plan plan(lower(signature_, feeds, executor_->options.lazy_reshape).list,
+                  *executor_->backend, executor_->options,
+                  [&](const KernelList& list) { text = plan_text(list, signature_); });
+  const FunctionStats& stats = plan.stats();
+  return fmt::format("{}kernels: {}; arena with workspace: {} bytes; copied: {} bytes\n", text,
+                     stats.kernels, stats.arena_bytes, stats.bytes_copied);
 }
 
 FunctionStats CompiledFunction::stats() {
@@ -117,6 +141,10 @@ void Function::run(std::span<const Tensor> feeds, std::vector<Tensor>& results) 
 
 Profile Function::profile(const std::vector<Tensor>& feeds, int runs) const {
   return compiled().profile(feeds, runs);
+}
+
+std::string Function::describe_plan(const std::vector<Tensor>& feeds) const {
+  return compiled().describe_plan(feeds);
 }
 
 FunctionStats Function::stats() const { return compiled().stats(); }

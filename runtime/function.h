@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace weft {
@@ -45,6 +46,9 @@ class Function {
 
   /// Times each kernel over `runs` calls, after one to warm up. All of them apply the updates.
   Profile profile(const std::vector<Tensor>& feeds = {}, int runs = 20) const;
+
+  /// The plan for these feeds as text: its fused kernels, their views and the arena. Runs no step.
+  std::string describe_plan(const std::vector<Tensor>& feeds = {}) const;
 
  private:
   friend class Executor;

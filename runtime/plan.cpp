@@ -40,7 +40,8 @@ std::byte* Arena::reserve(int64_t bytes) {
   return memory_.get();
 }
 
-Plan::Plan(KernelList list, Backend& backend, const ExecutorOptions& options) {
+Plan::Plan(KernelList list, Backend& backend, const ExecutorOptions& options,
+           const std::function<void(const KernelList&)>& inspect) {
   prune(list);
   separate_roots(list);
   stats_.bytes_copied = bytes_copied(list);
@@ -61,6 +62,7 @@ Plan::Plan(KernelList list, Backend& backend, const ExecutorOptions& options) {
   addresses_.resize(used.size());
   stats_.kernels = std::ssize(list.kernels);
   for (const Kernel& kernel : list.kernels) kernels_.emplace_back(kernel, list.buffers);
+  if (inspect) inspect(list);
   executable_ = backend.load(std::move(list));
   stats_.arena_bytes = workspace_offset_ + executable_->workspace_bytes();
   stats_.peak_live_bytes += executable_->workspace_bytes();

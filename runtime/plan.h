@@ -21,7 +21,9 @@ class Arena {
 /// A step for one set of feed shapes: optimised, placed in memory and loaded on a back end.
 class Plan {
  public:
-  Plan(KernelList list, Backend& backend, const ExecutorOptions& options);
+  /// `inspect` sees the list as the back end gets it.
+  Plan(KernelList list, Backend& backend, const ExecutorOptions& options,
+       const std::function<void(const KernelList&)>& inspect = {});
 
   /// `results` must have the `result_types`. `seconds` is empty, or gets each kernel's time.
   void run(Arena& arena, std::span<const Tensor> feeds, std::span<std::byte* const> variables,
