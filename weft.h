@@ -1,13 +1,15 @@
-// Every public header. The install copies exactly these.
+// Every public header but testing.h, which needs GoogleTest. The install copies exactly these.
 #pragma once
 
 #include <weft/autodiff/custom_gradient.h>
 #include <weft/autodiff/derivatives.h>
 #include <weft/autodiff/gradients.h>
 #include <weft/graph/compute_context.h>
+#include <weft/graph/dot.h>
 #include <weft/graph/dtype.h>
 #include <weft/graph/error.h>
 #include <weft/graph/expr.h>
+#include <weft/graph/formatters.h>
 #include <weft/graph/half.h>
 #include <weft/graph/leaves.h>
 #include <weft/graph/node.h>
@@ -20,6 +22,9 @@
 #include <weft/graph/tensor.h>
 #include <weft/graph/updates.h>
 #include <weft/graph/view.h>
+#include <weft/inspect/check_gradients.h>
+#include <weft/inspect/compare.h>
+#include <weft/inspect/summary.h>
 #include <weft/io/batches.h>
 #include <weft/io/checkpoint.h>
 #include <weft/io/csv.h>

@@ -22,13 +22,6 @@ class StopGradient final : public Op {
   std::vector<Node> gradient(const GradientContext& /*context*/) const override { return {}; }
 };
 
-bool carries_gradient(const Node& node, size_t input) {
-  const Use use = use_of(node, input);
-  return (use == Use::value || use == Use::gradient_only) &&
-         is_float(node.inputs()[input].dtype()) &&
-         dynamic_cast<const StopGradient*>(&node.op()) == nullptr;
-}
-
 Node fitted(const Node& gradient, const Node& x, size_t input) {
   if (gradient.dtype() != x.dtype()) {
     fail("the gradient for input {} is {}, but must be {}", input, gradient.dtype(), x.dtype());
@@ -47,6 +40,16 @@ Node stop_gradient(const Operand& x) {
 }
 
 namespace detail {
+
+bool is_stop_gradient(const Node& node) {
+  return dynamic_cast<const StopGradient*>(&node.op()) != nullptr;
+}
+
+bool carries_gradient(const Node& node, size_t input) {
+  const Use use = use_of(node, input);
+  return (use == Use::value || use == Use::gradient_only) &&
+         is_float(node.inputs()[input].dtype()) && !is_stop_gradient(node);
+}
 
 std::vector<Node> own_rule(const Node& node, const Node& gradient) {
   return node.op().gradient(GradientContext(node, gradient));

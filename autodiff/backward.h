@@ -12,6 +12,10 @@ using BackwardRule = std::vector<Node> (*)(const Node& node, const Node& gradien
 /// What the node's op says.
 std::vector<Node> own_rule(const Node& node, const Node& gradient);
 
+bool is_stop_gradient(const Node& node);
+/// Whether a gradient at `node` may flow on to this input.
+bool carries_gradient(const Node& node, size_t input);
+
 /// The paths from some nodes `ys` back to some nodes `xs`, found once for any number of passes.
 class Backward {
  public:

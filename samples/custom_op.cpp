@@ -5,8 +5,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "common/command_line.h"
 #include "common/progress.h"
 
@@ -52,44 +50,13 @@ Node snake(const Operand& x, const Node& a) {
   return make_node(std::make_shared<Snake>(), {x, a}, x.location);
 }
 
-// The largest distance between the gradient of the scalar `y` and central differences.
-double gradient_error(Executor& executor, const Node& y, const Node& x) {
-  constexpr double kStep = 1e-6;
-  const Function value = executor.compile({}, {y});
-  const Tensor gradient = executor.evaluate(gradients(y, {x})[0]);
-  const Tensor original = executor.get(x);
-  double worst = 0;
-  for (int64_t index = 0; index < original.size(); ++index) {
-    const auto moved_by = [&](double offset) {
-      Tensor moved = original.clone();
-      moved.data<double>()[index] += offset;
-      executor.set(x, moved);
-      return value()[0].item<double>();
-    };
-    const double slope = (moved_by(kStep) - moved_by(-kStep)) / (2 * kStep);
-    const double distance = std::abs(slope - gradient.data<double>()[index]);
-    if (std::isnan(distance) || distance > worst) worst = distance;
-  }
-  executor.set(x, original);
-  return worst;
-}
-
-// In f64, where the differences are good to about 1e-9.
-void check_gradients(const ExecutorOptions& options) {
-  const Node x = variable("x", {4, 3}, init::uniform(-2, 2), {.dtype = DType::f64});
-  const Node a = variable("a", {3}, init::uniform(0.5, 2), {.dtype = DType::f64});
-  Executor executor(options);
-  Node y = reduce_mean(sin(snake(x, a)));
-  for (const int order : {1, 2}) {
-    for (const Node& input : {x, a}) {
-      const double error = gradient_error(executor, y, input);
-      fmt::print("order {}, by {}: within {:.1e} of finite differences\n", order, name_of(input),
-                 error);
-      if (!(error < 1e-6)) throw Error("the gradient of Snake is wrong");
-    }
-    const std::vector<Node> slopes = gradients(y, {x, a});
-    y = reduce_sum(sin(slopes[0])) + reduce_sum(sin(slopes[1]));
-  }
+// The check runs in f64 although the graph is f32. If a rule is wrong, its report says which.
+void check_snake(uint64_t seed) {
+  const Node x = variable("x", {4, 3}, init::uniform(-2, 2));
+  const Node a = variable("a", {3}, init::uniform(0.5, 2));
+  const GradientCheck check = check_gradients(snake(x, a), {x, a}, {}, {.order = 2, .seed = seed});
+  if (!check) throw Error(check.report);
+  fmt::print("{}\n", check.report);
 }
 
 void fit_a_wave(const ExecutorOptions& options, int64_t steps) {
@@ -116,7 +83,7 @@ int main(int argc, char** argv) {
   samples::CommandLine command_line("Defines an op, checks its gradient, and trains with it.");
   command_line.add("--steps", steps, "Training steps");
   return command_line.run(argc, argv, [&](const ExecutorOptions& options) {
-    check_gradients(options);
+    check_snake(options.seed);
     fit_a_wave(options, steps);
   });
 }

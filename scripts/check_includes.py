@@ -13,6 +13,7 @@ MAY_INCLUDE = {
     "autodiff": {"graph", "ops", "autodiff"},
     "nn": {"graph", "ops", "autodiff", "nn"},
     "io": {"graph", "io"},
+    "inspect": {"graph", "ops", "runtime", "autodiff", "inspect"},
 }
 PRIVATE_TO = {
     "Eigen/": "runtime/cpu/",

@@ -98,6 +98,19 @@ TEST_P(OpTable, DerivativesMatchFiniteDifferencesToThirdOrder) {
   }
 }
 
+TEST_P(OpTable, PassesTheGradientCheckerInEachDtype) {
+  for (const DType dtype : {DType::f64, DType::f32, DType::f16, DType::bf16}) {
+    const Instance instance(GetParam(), dtype);
+    if (instance.floats.empty()) continue;
+    Feeds feeds;
+    for (const Node& x : instance.inputs) feeds.emplace_back(x, instance.feeds[feeds.size()]);
+    const Node y = cast(GetParam().build(instance.inputs), dtype);
+    const GradientCheck check = check_gradients(y, instance.floats, feeds, {.order = 2});
+    EXPECT_TRUE(check.ok) << dtype << ": " << check;
+    EXPECT_EQ(check.skipped, 0) << dtype;
+  }
+}
+
 TEST_P(OpTable, OptionsViewsAndDynamicShapesChangeNothing) {
   constexpr double kTolerance = 1e-13;
   const OpCase& row = GetParam();

@@ -1,0 +1,107 @@
+// The culprit is a node whose derivative by x is wrong, though those of its inputs are right. That
+// judges each rule in its place: one may give all of its gradient to one input, as long as the
+// other inputs are functions of that one.
+#include <weft/autodiff/backward.h>
+#include <weft/inspect/blame.h>
+
+#include <unordered_set>
+
+namespace weft::detail {
+namespace {
+
+class Search {
+ public:
+  Search(WideGraph& graph, const Node& y, const Node& x, const ProbeSettings& settings)
+      : graph_(graph),
+        x_(x),
+        settings_(settings),
+        order_(topological_order({&y, 1}, carries_gradient)) {
+    follows_x_.insert(x);
+    for (const Node& node : order_.nodes) {
+      if (!inputs_following_x(node).empty()) follows_x_.insert(node);
+    }
+  }
+
+  // A bisection, like that of a history with merges. It starts from a node that is wrong.
+  Node first_wrong_node(Node wrong) {
+    std::unordered_set<Node> right{x_};
+    std::vector<Node> suspects = sources_of(wrong);
+    while (true) {
+      std::erase_if(suspects, [&](const Node& node) { return right.contains(node); });
+      if (suspects.empty()) return wrong;
+      const Node middle = suspects[suspects.size() / 2];
+      if (DerivativeProbe(graph_, middle, x_, settings_).finds_mismatch()) {
+        wrong = middle;
+        suspects = sources_of(wrong);
+        continue;
+      }
+      right.insert(middle);
+      // What led to a right node is likely right, but a culprit's own inputs must be known to be.
+      std::unordered_set<Node> likely_right;
+      for (const Node& source : sources_of(middle)) likely_right.insert(source);
+      for (const Node& input : wrong.inputs()) likely_right.erase(input);
+      std::erase_if(suspects, [&](const Node& node) { return likely_right.contains(node); });
+    }
+  }
+
+  // Moving an input moves the later ones that depend on it, so those are cleared first. Inputs that
+  // the rule leaves out come last, since it may do so rightly.
+  std::optional<GradientMismatch> wrong_input_of(const Node& node) {
+    std::vector<size_t> inputs = inputs_following_x(node);
+    std::ranges::sort(inputs, std::greater<>(), [&](size_t input) {
+      return std::pair(gets_gradient(node, input), order_.position.at(node.inputs()[input]));
+    });
+    for (const size_t input : inputs) {
+      DerivativeProbe probe(graph_, node, node.inputs()[input], settings_);
+      if (probe.finds_mismatch()) return probe.mismatch();
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::vector<size_t> inputs_following_x(const Node& node) const {
+    std::vector<size_t> inputs;
+    for (size_t input = 0; input < node.inputs().size(); ++input) {
+      if (follows_x(node, input)) inputs.push_back(input);
+    }
+    return inputs;
+  }
+
+  bool follows_x(const Node& node, size_t input) const {
+    return carries_gradient(node, input) && follows_x_.contains(node.inputs()[input]);
+  }
+
+  // Only which parts exist matters, so the node can stand in for its own gradient.
+  bool gets_gradient(const Node& node, size_t input) {
+    const auto [entry, is_new] = parts_.try_emplace(node);
+    if (is_new) entry->second = own_rule(node, node);
+    return input < entry->second.size() && entry->second[input].has_value();
+  }
+
+  // The nodes through which the gradient of `node` flows to x, in the order of their computation.
+  std::vector<Node> sources_of(const Node& node) {
+    const auto flows = [&](const Node& from, size_t input) {
+      return follows_x(from, input) && gets_gradient(from, input);
+    };
+    std::vector<Node> sources = topological_order({&node, 1}, flows).nodes;
+    sources.pop_back();
+    return sources;
+  }
+
+  WideGraph& graph_;
+  const Node& x_;
+  const ProbeSettings& settings_;
+  const NodeOrder order_;
+  std::unordered_set<Node> follows_x_;
+  std::unordered_map<Node, std::vector<Node>> parts_;
+};
+
+}  // namespace
+
+std::optional<GradientMismatch> find_culprit(WideGraph& graph, const Node& y, const Node& x,
+                                             const ProbeSettings& settings) {
+  Search search(graph, y, x, settings);
+  return search.wrong_input_of(search.first_wrong_node(y));
+}
+
+}  // namespace weft::detail
