@@ -1,14 +1,18 @@
-# The package for find_package(weft). The public headers are those that the umbrella lists.
+# The package for find_package(weft). The public headers are those that the umbrella lists,
+# and testing.h.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS weft.h)
 file(STRINGS weft.h public_headers REGEX "^#include <weft/")
 list(TRANSFORM public_headers REPLACE "^#include <weft/(.*)>$" "\\1")
-foreach(header IN LISTS public_headers ITEMS weft.h)
+foreach(header IN LISTS public_headers ITEMS weft.h testing.h)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft/${folder})
 endforeach()
+
+# A shared Weft goes on finding the libraries that it was built with, wherever it is moved.
+set_target_properties(weft PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
 install(TARGETS weft EXPORT weft-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -7,7 +7,7 @@ weft_own_target(weft_tests)
 target_include_directories(weft_tests PRIVATE .)
 set_source_files_properties(io/checkpoint_test.cpp PROPERTIES
   COMPILE_DEFINITIONS WEFT_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}" SKIP_PRECOMPILE_HEADERS ON)
-target_link_libraries(weft_tests PRIVATE weft::weft GTest::gmock_main fmt::fmt Threads::Threads
+target_link_libraries(weft_tests PRIVATE weft::testing GTest::gmock_main fmt::fmt Threads::Threads
                       $<IF:$<TARGET_EXISTS:weft_zlib>,weft_zlib,ZLIB::ZLIB>)
 target_precompile_headers(weft_tests PRIVATE <gmock/gmock.h> <weft/weft.h> <cmath> <random>)
 # Test code only builds graphs, and compiles three times as fast unoptimised.
@@ -28,15 +28,23 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize"
   add_dependencies(weft_checks weft_allocation_tests)
 endif()
 
-add_test(NAME Package COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
-         -DGENERATOR=${CMAKE_GENERATOR} -DCXX=${CMAKE_CXX_COMPILER} "-DFLAGS=${CMAKE_CXX_FLAGS}"
-         -P ${CMAKE_CURRENT_SOURCE_DIR}/package_test.cmake)
+function(weft_package_test name)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/${name}
+           -DGENERATOR=${CMAKE_GENERATOR} -DCXX=${CMAKE_CXX_COMPILER} "-DFLAGS=${CMAKE_CXX_FLAGS}"
+           ${ARGN} -P ${CMAKE_CURRENT_SOURCE_DIR}/package_test.cmake)
+endfunction()
+weft_package_test(Package -DBUILD=${PROJECT_BINARY_DIR})
+weft_package_test(PackageFromGit -DFETCH=ON -DLAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER})
+set_tests_properties(PackageFromGit PROPERTIES LABELS slow RUN_SERIAL ON)
 # Only so that the linter sees it.
-add_library(weft_consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp)
+add_library(weft_consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp consumer/model_test.cpp)
 weft_own_target(weft_consumer)
-target_link_libraries(weft_consumer PRIVATE weft::weft)
+target_link_libraries(weft_consumer PRIVATE weft::testing)
 
 find_package(Python3 QUIET COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_subdirectory(docs)
+endif()
 if(WEFT_BUILD_SAMPLES AND Python3_FOUND)
   add_dependencies(weft_checks weft_samples)
   add_test(NAME SamplesAndScripts COMMAND Python3::Interpreter

@@ -1,0 +1,20 @@
+# The Debian package that CPack makes of what install.cmake installs.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Weft authors")
+set(CPACK_DEBIAN_PACKAGE_NAME libweft-dev)
+set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_PACKAGE_DESCRIPTION "A C++20 library. Its vector loops are built for ${WEFT_CPU_ARCH}.")
+if(BUILD_SHARED_LIBS)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+elseif(fmt_FOUND)
+  math(EXPR next_fmt "${fmt_VERSION_MAJOR} + 1")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS
+      "libfmt-dev (>= ${fmt_VERSION_MAJOR}), libfmt-dev (<< ${next_fmt}), zlib1g-dev")
+else()
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS zlib1g-dev)
+endif()
+
+set(CPACK_WEFT_CPU_ARCH "${WEFT_CPU_ARCH}")
+set(CPACK_PROJECT_CONFIG_FILE "${CMAKE_CURRENT_LIST_DIR}/require_portable.cmake")
+include(CPack)
