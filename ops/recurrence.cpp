@@ -33,7 +33,7 @@ class Recurrence final : public Op {
     const std::vector<bool> mask = *axes_.mask(context.types());
     std::vector<int> order(mask.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_partition(order, [&](int axis) { return !mask[axis]; });
+    std::stable_partition(order.begin(), order.end(), [&](int axis) { return !mask[axis]; });
     int64_t length = 1;
     for (int axis = 0; axis < input.rank(); ++axis) length *= mask[axis] ? input.dims[axis] : 1;
     const Extents dims{input.size() / length, length};

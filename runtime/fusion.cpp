@@ -126,8 +126,9 @@ class Fusion {
     if (producer.output || producer.pinned) return false;
     const int buffer = producer.after.stores[0].view.buffer;
     if (list_.buffers[buffer].assembled || readers_[buffer].empty()) return false;
-    const auto [first, last] = std::ranges::minmax(
-        readers_[buffer] | std::views::transform([&](int reader) { return home_[reader]; }));
+    const auto home_of = [&](int reader) { return home_[reader]; };
+    const int first = home_of(std::ranges::min(readers_[buffer], {}, home_of));
+    const int last = home_of(std::ranges::max(readers_[buffer], {}, home_of));
     Kernel& consumer = list_.kernels[first];
     const std::optional<Reading> reading = sole_reading(consumer, buffer);
     if (!reading || consumer.pinned) return false;
