@@ -48,6 +48,21 @@ bool is_computed(const Node& node, size_t input) {
   return use_of(node, input) == Use::value || use_of(node, input) == Use::plan_time;
 }
 
+// With the constants that only it reads, such as the gradient's seed.
+std::unordered_set<Node> backward_part(const std::vector<Node>& nodes) {
+  std::unordered_set<Node> part;
+  std::unordered_set<Node> read_forward;
+  for (const Node& node : nodes) {
+    if (node.origin().backward) part.insert(node);
+    for (const Node& input : node.inputs()) {
+      if (constant_value(input) == nullptr) continue;
+      (node.origin().backward ? part : read_forward).insert(input);
+    }
+  }
+  for (const Node& node : read_forward) part.erase(node);
+  return part;
+}
+
 std::string attributes(const Node& node, std::vector<std::string> lines, bool is_output) {
   const Tensor* value = constant_value(node);
   const bool is_number = value != nullptr && node.shape() == Shape{};
@@ -81,12 +96,13 @@ std::string to_dot(const std::vector<Node>& outputs, const DotOptions& options) 
     captions[order.position.at(node)].push_back(caption);
   }
 
+  const std::unordered_set<Node> in_backward = backward_part(order.nodes);
   std::string forward;
   std::string backward;
   std::string edges;
   for (size_t index = 0; index < order.nodes.size(); ++index) {
     const Node& node = order.nodes[index];
-    (node.origin().backward ? backward : forward) += fmt::format(
+    (in_backward.contains(node) ? backward : forward) += fmt::format(
         "    n{} [{}];\n", index, attributes(node, captions[index], is_output.contains(node)));
     for (size_t input = 0; input < node.inputs().size(); ++input) {
       const auto from = order.position.find(node.inputs()[input]);
@@ -101,7 +117,7 @@ std::string to_dot(const std::vector<Node>& outputs, const DotOptions& options) 
   };
   return fmt::format(
       "digraph weft {{\n"
-      "  graph [fontname=Helvetica, color=gray70, labeljust=l, ranksep=0.3];\n"
+      "  graph [fontname=Helvetica, color=gray70, labeljust=l, labelloc=b, ranksep=0.3];\n"
       "  node [fontname=Helvetica, fontsize=10, shape=box, style=\"filled,rounded\", width=0, "
       "height=0];\n"
       "  edge [color=gray40, arrowsize=0.7];\n"
