@@ -40,7 +40,8 @@ std::byte* Arena::reserve(int64_t bytes) {
   return memory_.get();
 }
 
-Plan::Plan(KernelList list, Backend& backend, const ExecutorOptions& options) {
+Plan::Plan(KernelList list, Backend& backend, const ExecutorOptions& options,
+           const std::function<void(const KernelList&)>& inspect) {
   backend.adapt(list);
   prune(list);
   separate_roots(list);
@@ -62,6 +63,7 @@ Plan::Plan(KernelList list, Backend& backend, const ExecutorOptions& options) {
   addresses_.resize(used.size());
   stats_.kernels = std::ssize(list.kernels);
   for (const Kernel& kernel : list.kernels) kernels_.emplace_back(kernel, list.buffers);
+  if (inspect) inspect(list);
   executable_ = backend.load(std::move(list));
   stats_.arena_bytes = workspace_offset_ + executable_->workspace_bytes();
   stats_.peak_live_bytes += executable_->workspace_bytes();
