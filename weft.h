@@ -34,6 +34,7 @@
 #include <weft/nn/accumulation.h>
 #include <weft/nn/clipping.h>
 #include <weft/nn/conv.h>
+#include <weft/nn/data_parallel.h>
 #include <weft/nn/dropout.h>
 #include <weft/nn/embedding.h>
 #include <weft/nn/init.h>
@@ -51,6 +52,7 @@
 #include <weft/ops/attention.h>
 #include <weft/ops/broadcast.h>
 #include <weft/ops/cast.h>
+#include <weft/ops/collectives.h>
 #include <weft/ops/concat.h>
 #include <weft/ops/convolution.h>
 #include <weft/ops/creation.h>
@@ -72,6 +74,7 @@
 #include <weft/ops/slice.h>
 #include <weft/ops/softmax.h>
 #include <weft/ops/transpose.h>
+#include <weft/runtime/communicator.h>
 #include <weft/runtime/device.h>
 #include <weft/runtime/executor.h>
 #include <weft/runtime/function.h>

@@ -13,6 +13,12 @@ if(TARGET weft::cuda)
   target_link_libraries(weft_bench_gpu PRIVATE weft_workloads weft::cuda)
 endif()
 
+if(TARGET weft::mpi)
+  add_executable(weft_bench_ranks ranks_main.cpp)
+  weft_own_target(weft_bench_ranks)
+  target_link_libraries(weft_bench_ranks PRIVATE weft_workloads weft::mpi)
+endif()
+
 # peers/run builds this for itself. The target only keeps it compiling, and under the linter.
 add_library(weft_bench_limits OBJECT peers/limits.cpp)
 weft_own_target(weft_bench_limits)

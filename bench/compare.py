@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ranks import scaling_row
+
 Record = dict[str, Any]
 # The multiply-adds of one step's products, at two operations each.
 MFLOP = {"tiny": 0.1, "mlp": 129, "cnn": 1600, "gpt": 4100, "pinn": 200}
@@ -122,6 +124,7 @@ def main() -> None:
     source.add_argument("--rounds", type=int, default=0, help="alternate with the peers this often")
     source.add_argument("--profile", action="store_true", help="time each kernel instead")
     source.add_argument("--planning", action="store_true", help="time planning at three depths")
+    source.add_argument("--ranks", type=int, help="set this many MPI ranks beside one instead")
     runner = str(Path(__file__).parent / "peers" / "run")
     parser.add_argument("--runner", default=runner, help="what --rounds runs to time the peers")
     args = parser.parse_args()
@@ -134,6 +137,10 @@ def main() -> None:
     if args.planning or args.profile:
         for flags in [["--planning"]] if args.planning else [["--profile", n] for n in names]:
             print(output_of([args.program, *flags]))
+        return
+    if args.ranks:
+        program = f"{args.program}_ranks"
+        print_table([scaling_row(program, n, args.ranks, 7) for n in args.workloads or ["cnn"]])
         return
     if args.rounds > 0:
         report(alternate(args.program, names, args.rounds, args.runner))

@@ -107,7 +107,8 @@ Workload training(const std::string& name, const Loss& loss_of, const Tensor& fi
           [loss_of](Executor& executor, const std::vector<Node>& inputs) {
             const Node loss = loss_of(inputs[0], inputs[1]);
             return executor.compile(inputs, {loss}, Adam({.learning_rate = 1e-3}).minimize(loss));
-          }};
+          },
+          loss_of};
 }
 
 }  // namespace

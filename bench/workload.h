@@ -14,6 +14,8 @@ struct Workload {
   std::function<std::vector<weft::Tensor>()> make_feeds;
   /// `inputs` has a placeholder for each feed.
   std::function<weft::Function(weft::Executor&, const std::vector<weft::Node>& inputs)> compile;
+  /// Of a model, from its two inputs.
+  std::function<weft::Node(const weft::Node&, const weft::Node&)> loss = {};
 };
 
 std::vector<Workload> models();

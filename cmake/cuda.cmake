@@ -23,16 +23,8 @@ add_custom_command(OUTPUT cub_calls.o DEPENDS ${cub_calls}.cu ${cub_calls}.h VER
 file(GLOB cuda_sources CONFIGURE_DEPENDS runtime/cuda/*.cpp)
 add_library(weft_cuda ${cuda_sources} ${PROJECT_BINARY_DIR}/device_library.cpp
             ${PROJECT_BINARY_DIR}/cub_calls.o)
-add_library(weft::cuda ALIAS weft_cuda)
-weft_own_target(weft_cuda)
-set_target_properties(weft_cuda PROPERTIES EXPORT_NAME cuda POSITION_INDEPENDENT_CODE ON
-                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
-target_link_libraries(weft_cuda PUBLIC weft::weft
-                      PRIVATE fmt::fmt Threads::Threads CUDA::cudart CUDA::cublas CUDA::nvrtc)
+weft_optional_library(cuda)
+target_link_libraries(weft_cuda PRIVATE Threads::Threads ${CMAKE_DL_LIBS} CUDA::cudart CUDA::cublas
+                      CUDA::nvrtc)
 target_precompile_headers(weft_cuda PRIVATE <algorithm> <functional> <memory> <span> <variant>
                           <vector> <fmt/format.h> <fmt/ranges.h>)
-
-include(GNUInstallDirs)
-set_target_properties(weft_cuda PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS weft_cuda EXPORT weft-cuda-targets)
-install(EXPORT weft-cuda-targets NAMESPACE weft:: DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/weft)

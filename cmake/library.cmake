@@ -35,6 +35,8 @@ endif()
 # The vector loops come last: of an inline function that both halves have, linkers keep the first.
 add_library(weft ${sources})
 add_library(weft::weft ALIAS weft)
+# All that is installed.
+add_custom_target(weft_libraries DEPENDS weft)
 target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_vector_loops>)
 weft_own_target(weft)
 set_target_properties(weft weft_vector_loops PROPERTIES POSITION_INDEPENDENT_CODE ON)

@@ -91,6 +91,13 @@ class ComputeContext {
   /// Calls `callback` in each step, on the calling thread. It may throw.
   virtual View host(const std::vector<View>& inputs, const Extents& dims, DType dtype,
                     HostCallback callback) = 0;
+
+  /// Which process of the executor's communicator this is, and how many there are.
+  virtual int rank() const = 0;
+  virtual int ranks() const = 0;
+  /// A vector of the elements of `parts`: as rank `root` has them or, without one, summed over all
+  /// ranks, where half types give f32 and integers i64. It runs even if its result goes unused.
+  virtual View collective(const std::vector<View>& parts, std::optional<int> root) = 0;
 };
 
 }  // namespace weft

@@ -68,6 +68,9 @@ class Op {
   /// One node per input, of that input's shape and dtype. An empty `Node` stands for zero, and
   /// those at the end may be left out. The default throws.
   virtual std::vector<Node> gradient(const GradientContext& context) const;
+
+  /// Whether `compute` may call `collective`, so that all ranks must run the step together.
+  virtual bool is_collective() const { return false; }
 };
 
 /// What an op needs of an input.

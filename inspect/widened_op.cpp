@@ -3,6 +3,7 @@
 #include <weft/graph/term.h>
 #include <weft/inspect/widened_op.h>
 
+#include <algorithm>
 #include <unordered_map>
 
 namespace weft::detail {
@@ -153,6 +154,16 @@ class WideningContext final : public ComputeContext {
     return labelled(inner_.map(dims, result.cast(wide_dtype(dtype))), dtype);
   }
 
+  int rank() const override { return inner_.rank(); }
+  int ranks() const override { return inner_.ranks(); }
+
+  View collective(const std::vector<View>& parts, std::optional<int> root) override {
+    std::vector<View> widened(parts.size());
+    std::ranges::transform(parts, widened.begin(), [](const View& part) { return wide(part); });
+    const View result = inner_.collective(widened, root);
+    return labelled(result, root ? parts[0].dtype : arithmetic_dtype(parts[0].dtype));
+  }
+
  private:
   ComputeContext& inner_;
   const Node& original_;
@@ -168,6 +179,7 @@ class Widened final : public Op {
       : original_(std::move(original)), callback_dtype_(std::move(callback_dtype)) {}
 
   std::string name() const override { return original_.op().name(); }
+  bool is_collective() const override { return original_.op().is_collective(); }
 
   TensorType infer_shape(const ShapeContext& context) const override {
     TensorType type = original_.op().infer_shape(NarrowTypes(context, original_).context());

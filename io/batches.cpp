@@ -10,6 +10,36 @@ namespace weft {
 
 using detail::fail;
 
+namespace {
+
+// The first of `rows` that are the shard's, and their number.
+std::pair<int64_t, int64_t> rows_of(const Shard& shard, int64_t rows) {
+  if (shard.index < 0 || shard.index >= shard.count) {
+    fail("the shard {} is not in [0, {})", shard.index, shard.count);
+  }
+  const int64_t each = rows / shard.count;
+  const int64_t extra = rows % shard.count;
+  return {each * shard.index + std::min<int64_t>(shard.index, extra),
+          each + (shard.index < extra ? 1 : 0)};
+}
+
+}  // namespace
+
+std::vector<Tensor> take_shard(const std::vector<Tensor>& tensors, const Shard& shard) {
+  std::vector<Tensor> parts;
+  for (const Tensor& all : tensors) {
+    if (all.shape().rank() == 0) fail("take_shard: a scalar has no rows");
+    const auto [first, rows] = rows_of(shard, all.size(0));
+    Tensor& part =
+        parts.emplace_back(Tensor::empty(with_length(all.shape(), 0, rows), all.dtype()));
+    if (rows == 0) continue;
+    const size_t row_bytes = all.bytes().size() / all.size(0);
+    std::ranges::copy(all.bytes().subspan(first * row_bytes, rows * row_bytes),
+                      part.bytes().begin());
+  }
+  return parts;
+}
+
 Batches::Batches(std::vector<Tensor> tensors, const BatchOptions& options)
     : tensors_(std::move(tensors)), options_(options), batch_(tensors_.size()) {
   if (tensors_.empty()) fail("Batches: needs at least one tensor");
@@ -20,6 +50,7 @@ Batches::Batches(std::vector<Tensor> tensors, const BatchOptions& options)
       fail("Batches: the numbers of rows differ: {} and {}", tensors_[0].shape(), tensor.shape());
     }
   }
+  rows_of(options.shard, 0);
   order_.resize(tensors_[0].size(0));
 }
 
@@ -31,8 +62,10 @@ int64_t Batches::count() const {
 const std::vector<Tensor>& Batches::get(int64_t epoch, int64_t index) {
   if (index < 0 || index >= count()) fail("Batches: batch {} is outside [0, {})", index, count());
   if (ordered_epoch_ != epoch) order_for(epoch);
-  const int64_t first = index * options_.batch_size;
-  const int64_t rows = std::min(options_.batch_size, std::ssize(order_) - first);
+  const int64_t start = index * options_.batch_size;
+  const auto [skipped, rows] =
+      rows_of(options_.shard, std::min(options_.batch_size, std::ssize(order_) - start));
+  const int64_t first = start + skipped;
   for (size_t which = 0; which < tensors_.size(); ++which) {
     const Tensor& all = tensors_[which];
     Tensor& batch = batch_[which];

@@ -8,11 +8,21 @@
 
 namespace weft {
 
+/// One rank's part of some rows. Parts differ by at most one row, and may be empty.
+struct Shard {
+  int index = 0;
+  int count = 1;
+};
+
+/// A copy of that part of each tensor's rows.
+std::vector<Tensor> take_shard(const std::vector<Tensor>& tensors, const Shard& shard);
+
 struct BatchOptions {
   int64_t batch_size = 1;
   bool shuffle = true;
   uint64_t seed = 0;
   bool drop_last = false;  ///< Whether to leave out a short last batch.
+  Shard shard = {};        ///< The part of each batch to give. `batch_size` counts all parts.
 };
 
 /// Cuts tensors that have one sample per row into batches. A batch depends only on the seed, the

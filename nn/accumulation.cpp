@@ -6,28 +6,14 @@
 #include <weft/nn/optimizer_arguments.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/cast.h>
-#include <weft/ops/creation.h>
 #include <weft/ops/elementwise_op.h>
 #include <weft/ops/logic.h>
-#include <weft/ops/reshape_op.h>
 
 #include <algorithm>
-#include <cmath>
 
 namespace weft {
 
 using namespace detail;
-
-namespace {
-
-Node in_f64(const NodeOrNumber& weight) {
-  if (const Node* node = std::get_if<Node>(&weight.value)) return cast(*node, DType::f64);
-  const auto number = std::get<Number>(weight.value).as<double>();
-  if (!std::isfinite(number) || number < 0) fail("the weight cannot be {}", number);
-  return full({}, number, DType::f64);
-}
-
-}  // namespace
 
 GradientAccumulator::GradientAccumulator(const AccumulatorOptions& options, SourceLocation location)
     : options_(options) {
@@ -62,7 +48,7 @@ Updates GradientAccumulator::apply(const std::vector<Node>& variables,
     };
 
     add(count_, 1);
-    const Node share = shaped_as(in_f64(weight), weight_, "the weight");
+    const Node share = scalar_weight(weight, "the weight");
     const Node total_weight = add(weight_, share);
     const Node scale = where(total_weight == 0, 0, 1 / total_weight);
     Nodes means;

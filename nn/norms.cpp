@@ -5,7 +5,7 @@
 #include <weft/ops/batch_statistics.h>
 #include <weft/ops/creation.h>
 #include <weft/ops/normalization.h>
-#include <weft/ops/reductions.h>
+#include <weft/ops/reshape.h>
 #include <weft/ops/reshape_op.h>
 
 namespace weft::nn {
@@ -72,16 +72,15 @@ Node BatchNorm::operator()(const Operand& x, Pass& pass) const {
     // Built in training too, for its checks: the pass stays as it was if they fail.
     Node y = batch_norm(x, running_mean, running_var, weight, bias, {options_.eps});
     if (!pass.training) return y;
-    y = batch_norm(x, {}, {}, weight, bias, {options_.eps});
+    const BatchStatistics batch(cast(x, running_mean.dtype()));
+    y = normalize_batch(x, batch, weight, bias, {options_.eps});
     const auto track = [&](const Node& running, const Node& seen) {
       pass.update(running, [&](const Node& old) {
-        return (1 - options_.momentum) * old +
-               options_.momentum * shaped_as(seen, running, "the batch's statistic");
+        return (1 - options_.momentum) * old + options_.momentum * reshape(seen, running.shape());
       });
     };
-    const Node wide = with_batch_statistics(cast(x, running_mean.dtype()));
-    track(running_mean, reduce_mean(wide, Axes::except(1)));
-    track(running_var, reduce_var(wide, Axes::except(1), {.ddof = 1}));
+    track(running_mean, batch.mean);
+    track(running_var, batch.variance * (batch.count / (batch.count - 1)));
     pass.update(num_batches_tracked, [](const Node& old) { return old + 1; });
     return y;
   });

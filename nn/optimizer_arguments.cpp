@@ -2,8 +2,10 @@
 #include <weft/graph/leaf_info.h>
 #include <weft/nn/optimizer_arguments.h>
 #include <weft/ops/cast.h>
+#include <weft/ops/creation.h>
 #include <weft/ops/reshape_op.h>
 
+#include <cmath>
 #include <unordered_set>
 
 namespace weft::detail {
@@ -40,6 +42,15 @@ std::vector<Node> fitted_gradients(const std::vector<Node>& variables,
     fitted.push_back(cast(shaped_as(gradient, variable, what), wide));
   }
   return fitted;
+}
+
+Node scalar_weight(const NodeOrNumber& weight, const std::string& what) {
+  if (const Node* node = std::get_if<Node>(&weight.value)) {
+    return shaped_as(cast(*node, DType::f64), full({}, 0, DType::f64), what);
+  }
+  const auto number = std::get<Number>(weight.value).as<double>();
+  if (!std::isfinite(number) || number < 0) fail("{} cannot be {}", what, number);
+  return full({}, number, DType::f64);
 }
 
 }  // namespace weft::detail

@@ -1,7 +1,7 @@
-// What optimizers and gradient accumulation ask of their arguments.
+// What optimizers and their wrappers ask of their arguments.
 #pragma once
 
-#include <weft/graph/node.h>
+#include <weft/ops/arguments.h>
 
 #include <vector>
 
@@ -14,5 +14,8 @@ std::vector<Node> variables_to_train(const Operand& loss);
 /// float variables.
 std::vector<Node> fitted_gradients(const std::vector<Node>& variables,
                                    const std::vector<Node>& gradients);
+
+/// How much a batch counts, as an f64 scalar.
+Node scalar_weight(const NodeOrNumber& weight, const std::string& what);
 
 }  // namespace weft::detail

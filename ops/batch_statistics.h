@@ -1,19 +1,24 @@
+// Batch norm in training, where the batch is that of all ranks together.
 #pragma once
 
-#include <weft/graph/format.h>
-#include <weft/ops/reshape_op.h>
+#include <weft/ops/normalization.h>
 
 namespace weft::detail {
 
-/// `x` itself, which must have more than one value for each channel.
-inline Node with_batch_statistics(const Node& x) {
-  return require_shape({x}, [](const ShapeContext& context) {
-    const Shape& shape = context.shape(0);
-    if (shape.has_rank() && with_length(shape, 1, 1).element_count().max() <= 1) {
-      fail("training needs more than one value per channel, but the input is {}", shape);
-    }
-    return shape;
-  });
-}
+/// Of each channel of `x`, which is f32 or f64. The other axes stay, with length 1.
+struct BatchStatistics {
+  explicit BatchStatistics(const Node& x);
+
+  Node count;  ///< A scalar: the values in a channel. A step fails unless it is above 1.
+  Node mean;
+  Node variance;
+};
+
+/// The mean of each channel, over all ranks.
+Node channel_mean(const Node& x, const Node& count);
+
+/// `batch_norm` by these statistics of `x`.
+Node normalize_batch(const Node& x, const BatchStatistics& statistics, const Node& gain,
+                     const Node& bias, const NormalizationOptions& options);
 
 }  // namespace weft::detail

@@ -19,10 +19,12 @@ using namespace detail;
 namespace {
 
 /// `(x - mean) * scale`, where both are statistics of `x`. Its one rule covers all three paths to
-/// `x` with two reductions, and needs only the result.
+/// `x` with two reductions, and needs only the result. Without axes the statistics are a batch's,
+/// and the last input is their count.
 class Normalize final : public Op {
  public:
-  Normalize(ReducedAxes axes, bool centres) : axes_(std::move(axes)), centres_(centres) {}
+  Normalize(std::optional<ReducedAxes> axes, bool centres)
+      : axes_(std::move(axes)), centres_(centres) {}
 
   std::string name() const override { return "Normalize"; }
 
@@ -37,7 +39,8 @@ class Normalize final : public Op {
 
   std::vector<Node> gradient(const GradientContext& context) const override {
     const auto mean = [&](const Node& x) {
-      return reduce_mean(x, axes_.axes(context), {.keepdims = true});
+      return axes_ ? reduce_mean(x, axes_->axes(context), {.keepdims = true})
+                   : channel_mean(x, context.input(3));
     };
     const Node& g = context.grad();
     const Node& y = context.output();
@@ -45,7 +48,7 @@ class Normalize final : public Op {
   }
 
  private:
-  ReducedAxes axes_;
+  std::optional<ReducedAxes> axes_;
   bool centres_;
 };
 
@@ -77,6 +80,21 @@ Node affine(Node y, const Node& gain, const Node& bias, const Fit& fit) {
   if (gain.has_value()) y = y * fit(gain, "gain");
   return bias.has_value() ? y + fit(bias, "bias") : y;
 }
+
+struct PerChannel {
+  Node operator()(const Node& parameter, const char* what) const {
+    return reshape_by({widened(parameter, x), {x, Use::shape_only}}, [what](const ShapeContext& c) {
+      const Shape& whole = c.shape(1);
+      if (!whole.has_rank()) return whole;
+      if (!unify(c.shape(0), {whole[1]})) {
+        fail("the {} {} does not have one value for each channel of {}", what, c.shape(0), whole);
+      }
+      return with_length(std::vector<Dim>(whole.rank() - 1, 1), 0, whole[1]);
+    });
+  }
+
+  const Node& x;
+};
 
 Axes last_axes(const Node& parameter) {
   if (!parameter.has_value()) return -1;
@@ -122,26 +140,28 @@ Node rms_norm(const Operand& x, const Node& gain, const NormalizationOptions& op
   return call("rms_norm", x.location, [&] { return over_last_axes(x, gain, {}, false, options); });
 }
 
+Node detail::normalize_batch(const Node& x, const BatchStatistics& statistics, const Node& gain,
+                             const Node& bias, const NormalizationOptions& options) {
+  return in_arithmetic_dtype(x, [&](const Node& wide) {
+    const Node y = make_node(
+        std::make_shared<Normalize>(std::nullopt, true),
+        {wide, inverse_root(statistics.variance, options), statistics.mean, statistics.count});
+    return affine(y, gain, bias, PerChannel{x});
+  });
+}
+
 Node batch_norm(const Operand& x, const Node& mean, const Node& variance, const Node& gain,
                 const Node& bias, const NormalizationOptions& options) {
-  const auto fit = [&](const Node& parameter, const char* what) {
-    return reshape_by({widened(parameter, x), {x, Use::shape_only}}, [what](const ShapeContext& c) {
-      const Shape& whole = c.shape(1);
-      if (!whole.has_rank()) return whole;
-      if (!unify(c.shape(0), {whole[1]})) {
-        fail("the {} {} does not have one value for each channel of {}", what, c.shape(0), whole);
-      }
-      return with_length(std::vector<Dim>(whole.rank() - 1, 1), 0, whole[1]);
-    });
-  };
   return call("batch_norm", x.location, [&] {
     require_dtype(x.dtype(), DTypes::floats);
     if (mean.has_value() != variance.has_value()) fail("give both mean and variance, or neither");
+    if (!mean.has_value()) {
+      return normalize_batch(x, BatchStatistics(cast(x, arithmetic_dtype(x.dtype()))), gain, bias,
+                             options);
+    }
+    const PerChannel fit{x};
     return in_arithmetic_dtype(x, [&](const Node& wide) {
-      const Node y =
-          mean.has_value()
-              ? (wide - fit(mean, "mean")) * inverse_root(fit(variance, "variance"), options)
-              : normalized(with_batch_statistics(wide), Axes::except(1), true, options);
+      const Node y = (wide - fit(mean, "mean")) * inverse_root(fit(variance, "variance"), options);
       return affine(y, gain, bias, fit);
     });
   });

@@ -65,6 +65,7 @@ class RequireShape final : public Reshape {
 
 std::string describe(const std::vector<Interval>& sizes) {
   std::vector<std::string> texts;
+  texts.reserve(sizes.size());
   for (const Interval& size : sizes)
     texts.push_back(size.is_fixed() ? fmt::to_string(size.min) : "?");
   return fmt::format("({})", fmt::join(texts, ", "));

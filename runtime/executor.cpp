@@ -1,6 +1,9 @@
 #include <weft/graph/format.h>
 #include <weft/runtime/compiled_function.h>
+#include <weft/runtime/cpu/thread_pool.h>
 #include <weft/runtime/executor.h>
+
+#include <algorithm>
 
 namespace weft {
 
@@ -12,8 +15,14 @@ Executor::Executor(const ExecutorOptions& options) {
     fail("Executor: threads is {}, but must be from 1 to {}, or 0 for all processors",
          options.threads, kMaxThreads);
   }
-  state_ =
-      std::make_shared<detail::ExecutorState>(options, options.device.factory_(options.threads));
+  detail::Team* const team = options.communicator.team_.get();
+  int threads = options.threads;
+  if (threads == 0 && team != nullptr) {
+    const int share =
+        static_cast<int>(std::thread::hardware_concurrency()) / team->place().local_ranks;
+    threads = std::clamp(share, 1, detail::cpu::available_processors());
+  }
+  state_ = std::make_shared<detail::ExecutorState>(options, options.device.factory_(threads), team);
 }
 
 Function Executor::compile(const std::vector<Node>& inputs, const std::vector<Node>& outputs,

@@ -2,6 +2,7 @@
 
 #include <weft/graph/tensor.h>
 #include <weft/graph/updates.h>
+#include <weft/runtime/communicator.h>
 #include <weft/runtime/device.h>
 #include <weft/runtime/function.h>
 
@@ -25,12 +26,13 @@ enum class CheckFinite : uint8_t {
 
 struct ExecutorOptions {
   Device device = Device::cpu();
-  int threads = 0;            ///< 0 is one for each processor that the process may use.
+  int threads = 0;            ///< 0 is one for each processor that the process has to itself.
   uint64_t seed = 0;          ///< For initializers.
   bool lazy_reshape = true;   ///< Off: every reshape copies.
   bool reuse_buffers = true;  ///< Off: every value has memory of its own.
   bool fuse = true;           ///< Off: every kernel that an op issues runs by itself.
   CheckFinite check_finite = CheckFinite::off;
+  Communicator communicator = {};
 };
 
 struct RestoreOptions {

@@ -120,21 +120,36 @@ void NonFiniteSearch::run(std::span<const Tensor> feeds, bool in_every_op) {
   std::vector<Tensor> worsts;
   survey_->run(feeds, worsts);
   const std::vector<Finding> findings = trace(worsts);
-  for (size_t index = 0; in_every_op && index < findings.size(); ++index) {
-    if (findings[index].worst != kFinite && !findings[index].is_deliberate) {
-      blame(findings, index, "", feeds);
-    }
+  const auto found = culprit(findings, in_every_op);
+  Team* const team = survey_->team();
+  if (team == nullptr) {
+    if (found) blame(findings, found->first, found->second, feeds);
+  } else if (team->agree([&] { return Intent{.has_news = found.has_value()}; })) {
+    // To blame an op is to run the graph again, which takes all ranks.
+    team->together([&] {
+      found ? blame(findings, found->first, found->second, feeds) : survey_->run(feeds, worsts);
+    });
   }
-  const auto require_finite = [&](const Node& result, const std::string& what) {
-    const Finding& finding = findings[signature_.order.position.at(result)];
-    if (finding.worst != kFinite) blame(findings, finding.maker, "; it reached " + what, feeds);
+}
+
+std::optional<std::pair<size_t, std::string>> NonFiniteSearch::culprit(
+    const std::vector<Finding>& findings, bool in_every_op) const {
+  for (size_t index = 0; in_every_op && index < findings.size(); ++index) {
+    if (findings[index].worst != kFinite && !findings[index].is_deliberate) return {{index, ""}};
+  }
+  const auto of = [&](const Node& result) {
+    return findings[signature_.order.position.at(result)];
   };
   for (size_t slot = 0; slot < signature_.outputs.size(); ++slot) {
-    require_finite(signature_.outputs[slot], fmt::format("output {}", slot));
+    const Finding finding = of(signature_.outputs[slot]);
+    if (finding.worst != kFinite)
+      return {{finding.maker, fmt::format("; it reached output {}", slot)}};
   }
   for (const auto& [variable, value] : signature_.updates) {
-    require_finite(value, fmt::format("the update of '{}'", name_of(variable)));
+    if (of(value).worst == kFinite) continue;
+    return {{of(value).maker, fmt::format("; it reached the update of '{}'", name_of(variable))}};
   }
+  return std::nullopt;
 }
 
 std::vector<NonFiniteSearch::Finding> NonFiniteSearch::trace(std::span<const Tensor> worsts) const {
@@ -175,8 +190,9 @@ void NonFiniteSearch::blame(const std::vector<Finding>& findings, size_t index, 
   shown.push_back(node);
   std::vector<Tensor> values;
   compile(shown)->run(feeds, values);
+  values.erase(values.begin(), values.end() - std::ssize(shown));
 
-  const Tensor& output = values[shown.size() - 1];
+  const Tensor& output = values.back();
   const auto [found, position] = census(output, findings[index].worst);
   std::string cause = leaf_info(node) != nullptr
                           ? fmt::format("'{}' holds {}", name_of(node), found)
@@ -189,15 +205,18 @@ void NonFiniteSearch::blame(const std::vector<Finding>& findings, size_t index, 
 }
 
 // Watching every node also keeps every random draw, and so the counter that each has in the step.
-std::shared_ptr<CompiledFunction> NonFiniteSearch::compile(std::vector<Node> first_outputs) const {
-  std::vector<Node> outputs = std::move(first_outputs);
+std::shared_ptr<CompiledFunction> NonFiniteSearch::compile(
+    const std::vector<Node>& last_outputs) const {
+  std::vector<Node> outputs;
   for (size_t index = 0; index < signature_.computed.size(); ++index) {
     if (signature_.computed[index]) {
       outputs.push_back(watched<Worst>(signature_.order.nodes[index]));
     }
   }
-  return std::make_shared<CompiledFunction>(
-      executor_, Signature(signature_.inputs, std::move(outputs), {}), CheckFinite::off);
+  outputs.insert(outputs.end(), last_outputs.begin(), last_outputs.end());
+  return std::make_shared<CompiledFunction>(executor_,
+                                            Signature(signature_.inputs, std::move(outputs), {}),
+                                            CheckFinite::off, &signature_);
 }
 
 }  // namespace weft::detail

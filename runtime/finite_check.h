@@ -26,9 +26,12 @@ class NonFiniteSearch {
   struct Finding;
 
   std::vector<Finding> trace(std::span<const Tensor> worsts) const;
+  /// The position of the node at fault, and what became of its value.
+  std::optional<std::pair<size_t, std::string>> culprit(const std::vector<Finding>& findings,
+                                                        bool in_every_op) const;
   [[noreturn]] void blame(const std::vector<Finding>& findings, size_t index, std::string sequel,
                           std::span<const Tensor> feeds) const;
-  std::shared_ptr<CompiledFunction> compile(std::vector<Node> first_outputs) const;
+  std::shared_ptr<CompiledFunction> compile(const std::vector<Node>& last_outputs) const;
 
   std::shared_ptr<ExecutorState> executor_;
   Signature signature_;

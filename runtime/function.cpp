@@ -1,5 +1,6 @@
 #include <weft/graph/format.h>
 #include <weft/runtime/compiled_function.h>
+#include <weft/runtime/fingerprint.h>
 #include <weft/runtime/plan_text.h>
 
 #include <algorithm>
@@ -25,14 +26,19 @@ bool can_refill(const Tensor& result, const TensorType& type, std::span<const Te
 }  // namespace
 
 CompiledFunction::CompiledFunction(std::shared_ptr<ExecutorState> executor, Signature signature,
-                                   CheckFinite check)
+                                   CheckFinite check, const Signature* same_as)
     : executor_(std::move(executor)),
       check_(check),
       search_(check == CheckFinite::off ? nullptr
                                         : std::make_unique<NonFiniteSearch>(executor_, signature)),
       signature_(search_ ? with_finite_guards(signature) : std::move(signature)),
       variables_(executor_->variables.bind(signature_.variables)),
-      arena_(*executor_->backend) {}
+      arena_(*executor_->backend) {
+  if (team() == nullptr) return;
+  const Backend& backend = *executor_->backend;
+  const uint64_t graph = (same_as != nullptr ? *same_as : signature_).fingerprint();
+  fingerprint_ = Fingerprint().add(typeid(backend).name()).add(static_cast<int64_t>(graph)).value();
+}
 
 void CompiledFunction::run(std::span<const Tensor> feeds, std::vector<Tensor>& results) {
   const Access running = claim();
@@ -65,10 +71,25 @@ Profile CompiledFunction::profile(std::span<const Tensor> feeds, int runs) {
 
 Plan& CompiledFunction::step(std::span<const Tensor> feeds, std::vector<Tensor>& results,
                              std::span<double> seconds) {
-  const Access using_variables = executor_->variables.access(
-      signature_.updates.empty() ? Access::Mode::read : Access::Mode::write);
+  const bool writes = !signature_.updates.empty() || team() != nullptr;
+  const Access using_variables =
+      executor_->variables.access(writes ? Access::Mode::write : Access::Mode::read);
+  std::optional<Access> using_ranks;
+  if (team() != nullptr) {
+    using_ranks.emplace(team()->users, Access::Mode::write,
+                        "the ranks are in another step; they run one at a time");
+  }
+  Plan& plan = team() != nullptr ? prepare_together(feeds, results) : prepare(feeds, results);
+  plan.run(arena_, feeds, variables_, outputs_, seconds);
+  results.assign(outputs_.begin(), outputs_.end());
+  outputs_.clear();
+  return plan;
+}
+
+Plan& CompiledFunction::prepare(std::span<const Tensor> feeds, const std::vector<Tensor>& results) {
   signature_.check_feeds(feeds);
   Plan& plan = plan_for(feeds);
+  arena_.reserve(plan.stats().arena_bytes);
 
   // `feeds` may be `results` itself, so that stays as it is until the step has run.
   outputs_.clear();
@@ -77,10 +98,20 @@ Plan& CompiledFunction::step(std::span<const Tensor> feeds, std::vector<Tensor>&
     const bool refill = slot < results.size() && can_refill(results[slot], type, feeds);
     outputs_.push_back(refill ? results[slot] : Tensor::empty(type.shape, type.dtype));
   }
-  plan.run(arena_, feeds, variables_, outputs_, seconds);
-  results.assign(outputs_.begin(), outputs_.end());
-  outputs_.clear();
   return plan;
+}
+
+Plan& CompiledFunction::prepare_together(std::span<const Tensor> feeds,
+                                         const std::vector<Tensor>& results) {
+  VariableStore& store = executor_->variables;
+  Plan* plan = nullptr;
+  const bool may_differ = team()->agree([&] {
+    plan = &prepare(feeds, results);
+    return Intent{fingerprint_, plan->exchanges(), store.edits() != edits_shared_};
+  });
+  if (may_differ) store.copy_from_first_rank(signature_.variables, team()->channel());
+  edits_shared_ = store.edits();
+  return *plan;
 }
 
 // A plan gives its kernel list away, so this makes one of its own.
@@ -88,7 +119,7 @@ std::string CompiledFunction::describe_plan(std::span<const Tensor> feeds) {
   const Access running = claim();
   signature_.check_feeds(feeds);
   std::string text;
-  const Plan plan(lower(signature_, feeds, executor_->options.lazy_reshape).list,
+  const Plan plan(lower(signature_, feeds, executor_->team, executor_->options.lazy_reshape).list,
                   *executor_->backend, executor_->options,
                   [&](const KernelList& list) { text = plan_text(list, signature_); });
   const FunctionStats& stats = plan.stats();
@@ -119,7 +150,7 @@ Plan& CompiledFunction::plan_for(std::span<const Tensor> feeds) {
   }
   std::vector<Shape> shapes;
   for (const Tensor& feed : feeds) shapes.push_back(feed.shape());
-  auto [list, guards] = lower(signature_, feeds, executor_->options.lazy_reshape);
+  auto [list, guards] = lower(signature_, feeds, executor_->team, executor_->options.lazy_reshape);
   plans_.push_front({std::move(shapes), std::move(guards),
                      Plan(std::move(list), *executor_->backend, executor_->options)});
   ++plans_built_;

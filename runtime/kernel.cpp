@@ -96,7 +96,15 @@ std::vector<bool> KernelList::roots() const {
   std::vector<bool> needed(buffers.size());
   for (const View& result : results) needed[result.buffer] = true;
   for (const Assignment& assignment : assignments) needed[assignment.value.buffer] = true;
+  for (const Kernel& kernel : kernels) {
+    if (team != nullptr && kernel.is<Collective>()) needed[kernel.output->buffer] = true;
+  }
   return needed;
+}
+
+size_t KernelList::fallible_length() const {
+  return kernels.rend() -
+         std::find_if(kernels.rbegin(), kernels.rend(), std::mem_fn(&Kernel::can_fail));
 }
 
 std::vector<std::vector<int>> KernelList::readers() const {

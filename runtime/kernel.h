@@ -12,6 +12,8 @@
 
 namespace weft::detail {
 
+class Team;
+
 struct Buffer {
   enum class Kind : uint8_t { arena, feed, variable, result, constant, iota };
 
@@ -111,10 +113,24 @@ struct Host {
   bool operator==(const Host& /*other*/) const { return false; }
 };
 
+/// Starts an exchange between the ranks, in place in its output. Its operand is scratch.
+struct Collective {
+  static constexpr const char* kName = "collective";
+  std::optional<int> root;
+  uint64_t shapes;  ///< A fingerprint of its parts.
+  bool operator==(const Collective& /*other*/) const { return false; }
+};
+/// Waits for the oldest of those, whose views it has.
+struct Await {
+  static constexpr const char* kName = "await";
+  bool operator==(const Await& /*other*/) const { return false; }
+};
+
 /// Map, Reduce and Matmul write through the stores of `after`, and the other cores to `output`.
 /// Only Reduce has a `before`. The `after` of a Matmul may split the rows over several axes.
 struct Kernel {
-  std::variant<Map, Reduce, Matmul, Scan, Gather, Scatter, Uniform, Check, Host> core;
+  std::variant<Map, Reduce, Matmul, Scan, Gather, Scatter, Uniform, Check, Host, Collective, Await>
+      core;
   std::vector<View> operands = {};
   std::optional<View> output = {};
   Stage before = {};
@@ -126,7 +142,8 @@ struct Kernel {
   bool is() const {
     return std::holds_alternative<Core>(core);
   }
-  bool can_fail() const { return is<Check>() || is<Host>(); }
+  bool involves_other_ranks() const { return is<Collective>() || is<Await>(); }
+  bool can_fail() const { return is<Check>() || is<Host>() || involves_other_ranks(); }
 };
 
 template <class AnyKernel, class Visit>
@@ -180,11 +197,14 @@ struct KernelList {
   std::vector<Kernel> kernels;
   std::vector<View> results;
   std::vector<Assignment> assignments;
+  Team* team = nullptr;  ///< Set if several ranks run their lists together.
 
   /// A contiguous view of a new arena buffer.
   View add_buffer(const Extents& dims, DType dtype);
-  /// Per buffer, whether a result or an assignment needs it.
+  /// Per buffer, whether a result, an assignment or another rank needs it.
   std::vector<bool> roots() const;
+  /// How many kernels there are up to the last one that can fail.
+  size_t fallible_length() const;
   /// Per buffer, the kernels that read it, or write it, in order and once each.
   std::vector<std::vector<int>> readers() const;
   std::vector<std::vector<int>> writers() const;

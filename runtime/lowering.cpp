@@ -3,17 +3,20 @@
 #include <weft/graph/node_data.h>
 #include <weft/runtime/lowering.h>
 #include <weft/runtime/recorder.h>
+#include <weft/runtime/team.h>
 
 namespace weft::detail {
 namespace {
 
 class Lowering {
  public:
-  Lowering(const Signature& signature, std::span<const Tensor> feeds, bool lazy_reshape)
+  Lowering(const Signature& signature, std::span<const Tensor> feeds, Team* team, bool lazy_reshape)
       : signature_(signature),
         feeds_(feeds),
-        recorder_(lowered_.list, lazy_reshape),
-        values_(signature.order.nodes.size()) {}
+        recorder_(lowered_.list, team != nullptr ? team->place() : Place{}, lazy_reshape),
+        values_(signature.order.nodes.size()) {
+    if (signature.is_collective) lowered_.list.team = team;
+  }
 
   Lowered run() {
     for (int64_t slot = 0; slot < std::ssize(feeds_); ++slot) {
@@ -66,14 +69,19 @@ class Lowering {
   }
 
   // Each draw gets a counter of its own, and a function with updates moves the stream past them.
+  // Each rank draws with a key of its own, while the stored state stays the same on all.
   void count_off(const std::vector<Node>& draws) {
     const Value stream = *find(draws[0]);
-    const auto after = [&](int64_t count) {
-      return recorder_.map({2}, Expr(stream.view) + Expr(recorder_.iota(2, DType::i64)) * count);
+    const auto shifted = [&](int64_t key, int64_t counter) {
+      const Expr shift = recorder_.constant(Tensor::of<int64_t>({2}, {key, counter}));
+      return key == 0 && counter == 0 ? stream.view : recorder_.map({2}, Expr(stream.view) + shift);
     };
-    for (int64_t k = 1; k < std::ssize(draws); ++k) *find(draws[k]) = {stream.type, after(k)};
-    if (signature_.updates.empty()) return;
-    lowered_.list.assignments.push_back({stream.view.buffer, after(std::ssize(draws))});
+    if (!signature_.updates.empty()) {
+      lowered_.list.assignments.push_back({stream.view.buffer, shifted(0, std::ssize(draws))});
+    }
+    for (int64_t k = 0; k < std::ssize(draws); ++k) {
+      *find(draws[k]) = {stream.type, shifted(recorder_.rank(), k)};
+    }
   }
 
   void lower_node(const Node& node, Value& result, bool computed) {
@@ -120,8 +128,9 @@ class Lowering {
 
 }  // namespace
 
-Lowered lower(const Signature& signature, std::span<const Tensor> feeds, bool lazy_reshape) {
-  return Lowering(signature, feeds, lazy_reshape).run();
+Lowered lower(const Signature& signature, std::span<const Tensor> feeds, Team* team,
+              bool lazy_reshape) {
+  return Lowering(signature, feeds, team, lazy_reshape).run();
 }
 
 }  // namespace weft::detail

@@ -14,6 +14,8 @@ struct Lowered {
 };
 
 /// Infers every shape from those of the feeds and records each op's kernels.
-Lowered lower(const Signature& signature, std::span<const Tensor> feeds, bool lazy_reshape);
+/// `team` is null for one process.
+Lowered lower(const Signature& signature, std::span<const Tensor> feeds, Team* team,
+              bool lazy_reshape);
 
 }  // namespace weft::detail

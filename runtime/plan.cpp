@@ -62,7 +62,12 @@ Plan::Plan(KernelList list, Backend& backend, const ExecutorOptions& options,
   }
   addresses_.resize(used.size());
   stats_.kernels = std::ssize(list.kernels);
-  for (const Kernel& kernel : list.kernels) kernels_.emplace_back(kernel, list.buffers);
+  for (const Kernel& kernel : list.kernels) {
+    kernels_.emplace_back(kernel, list.buffers);
+    if (const auto* collective = std::get_if<Collective>(&kernel.core)) {
+      exchanges_.add(collective->root.value_or(-1)).add(static_cast<int64_t>(collective->shapes));
+    }
+  }
   if (inspect) inspect(list);
   executable_ = backend.load(std::move(list));
   stats_.arena_bytes = workspace_offset_ + executable_->workspace_bytes();

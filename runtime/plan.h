@@ -2,6 +2,7 @@
 
 #include <weft/runtime/backend.h>
 #include <weft/runtime/executor.h>
+#include <weft/runtime/fingerprint.h>
 #include <weft/runtime/kernel_summary.h>
 
 namespace weft::detail {
@@ -32,6 +33,8 @@ class Plan {
   const std::vector<TensorType>& result_types() const { return result_types_; }
   const FunctionStats& stats() const { return stats_; }
   const std::vector<KernelSummary>& kernels() const { return kernels_; }
+  /// A fingerprint of its collectives, which must be the same on all ranks.
+  uint64_t exchanges() const { return exchanges_.value(); }
   /// Whether any kernel touches a buffer of this kind.
   bool uses(Buffer::Kind kind) const;
 
@@ -47,6 +50,7 @@ class Plan {
   int64_t workspace_offset_ = 0;
   std::vector<TensorType> result_types_;
   std::vector<KernelSummary> kernels_;
+  Fingerprint exchanges_;
   FunctionStats stats_;
 };
 

@@ -1,5 +1,7 @@
 #include <weft/graph/format.h>
+#include <weft/graph/memory.h>
 #include <weft/graph/term.h>
+#include <weft/runtime/fingerprint.h>
 #include <weft/runtime/recorder.h>
 #include <weft/runtime/stage_builder.h>
 #include <weft/runtime/view_algebra.h>
@@ -271,6 +273,40 @@ View Recorder::host(const std::vector<View>& inputs, const Extents& dims, DType 
     kernel.operands.push_back(input.is_contiguous() ? in_memory(input) : copy(input));
   }
   return issue(std::move(kernel), dims, dtype);
+}
+
+View Recorder::collective(const std::vector<View>& parts, std::optional<int> root) {
+  if (!node_.op().is_collective()) fail("an op that calls collective must say so in is_collective");
+  if (parts.empty()) fail("a collective needs at least one part");
+  if (root && (*root < 0 || *root >= ranks()))
+    fail("the root {} is not in [0, {})", *root, ranks());
+  const auto sent = [&](const View& part) {
+    return root ? part.dtype : accumulator_dtype(part.dtype);
+  };
+  int64_t count = 0;
+  for (const View& part : parts) count += part.size();
+  // Each rank gets an equal share, and MPI counts in int.
+  const int64_t padded = round_up(count, ranks());
+  if (ranks() > 1 && padded > std::numeric_limits<int>::max()) {
+    fail("{} elements are too many for one exchange, which takes under 2^31", count);
+  }
+  const View data = allocate({padded}, sent(parts[0]));
+  int64_t offset = 0;
+  Fingerprint shapes;
+  for (const View& part : parts) {
+    shapes.add(fmt::format("{}{}", part.dtype, Shape(part.dims)));
+    require_same_dtype(sent(part), data.dtype);
+    store(*data.slice(0, offset, part.size(), 1).reshape(part.dims), part, Write::replace);
+    offset += part.size();
+  }
+  store(data.slice(0, count, padded - count, 1), Expr(0, data.dtype), Write::replace);
+  if (ranks() > 1 && count > 0) {
+    const View scratch = list_.add_buffer({root ? 1 : padded}, data.dtype);
+    append({Collective{root, shapes.value()}, {scratch}, data});
+    append({Await{}, {scratch}, data});
+  }
+  std::erase(unread_allocations_, data.buffer);
+  return data.slice(0, 0, count, 1);
 }
 
 Stage Recorder::stage_for(const Extents& dims, const Expr& value) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weft/runtime/channel.h>
 #include <weft/runtime/kernel.h>
 
 #include <map>
@@ -12,7 +13,8 @@ namespace weft::detail {
 /// where a kernel equal to an earlier one is not issued again.
 class Recorder final : public ComputeContext {
  public:
-  Recorder(KernelList& list, bool lazy_reshape) : list_(list), lazy_reshape_(lazy_reshape) {}
+  Recorder(KernelList& list, const Place& place, bool lazy_reshape)
+      : list_(list), place_(place), lazy_reshape_(lazy_reshape) {}
 
   /// Runs the node's `compute`. Inputs without data are null.
   View compute(const Node& node, const ShapeContext& types, std::span<const View* const> inputs,
@@ -40,6 +42,9 @@ class Recorder final : public ComputeContext {
   View checked(const View& values, const Expr& valid, const std::string& message) override;
   View host(const std::vector<View>& inputs, const Extents& dims, DType dtype,
             HostCallback callback) override;
+  int rank() const override { return place_.rank; }
+  int ranks() const override { return place_.ranks; }
+  View collective(const std::vector<View>& parts, std::optional<int> root) override;
 
  private:
   Stage stage_for(const Extents& dims, const Expr& value) const;
@@ -51,6 +56,7 @@ class Recorder final : public ComputeContext {
   void require_writable(const View& destination) const;
 
   KernelList& list_;
+  Place place_;
   bool lazy_reshape_;
   std::unordered_multimap<size_t, size_t> kernels_by_hash_;
   std::map<std::pair<int64_t, DType>, View> iotas_;

@@ -31,6 +31,8 @@ class Scheduler {
       if (chain.empty()) continue;
       for (const int reader : readers_[buffer]) require(chain.back(), reader);
     }
+    keep_order_of<Collective>();
+    keep_order_of<Await>();
     for (const Assignment& assignment : list.assignments) {
       const std::vector<int>& chain = writers[assignment.value.buffer];
       if (chain.empty() ||
@@ -71,6 +73,17 @@ class Scheduler {
     ++awaited_[later];
   }
 
+  // Ranks with other batch sizes have other plans, but all must exchange in the same order.
+  template <class Core>
+  void keep_order_of() {
+    for (int kernel = 0, previous = -1; kernel < std::ssize(list_.kernels); ++kernel) {
+      if (!list_.kernels[kernel].is<Core>()) continue;
+      if (previous >= 0) require(previous, kernel);
+      previous = kernel;
+    }
+  }
+
+  // An exchange starts as early, and is waited for as late, as it can be.
   // Kernels that write less to the arena than they read from it go first, so that buffers die
   // early, and so do those on scalars, for which such kernels often wait. Otherwise the recorded
   // order holds.
@@ -85,7 +98,10 @@ class Scheduler {
     for (const Assignment& assignment : direct_[kernel]) growth -= arena_bytes(assignment.value);
     const bool on_scalars =
         list_.kernels[kernel].is<Map>() && element_count(list_.kernels[kernel].after.dims) == 1;
-    ready_.emplace(growth >= 0 && !on_scalars, kernel);
+    Urgency urgency = growth < 0 || on_scalars ? Urgency::soon : Urgency::in_turn;
+    if (list_.kernels[kernel].is<Collective>()) urgency = Urgency::at_once;
+    if (list_.kernels[kernel].is<Await>()) urgency = Urgency::last;
+    ready_.emplace(urgency, kernel);
   }
 
   bool may_assign(int kernel, const Assignment& assignment) const {
@@ -130,7 +146,8 @@ class Scheduler {
     list_.assignments.clear();
   }
 
-  using Priority = std::pair<bool, int>;
+  enum class Urgency : uint8_t { at_once, soon, in_turn, last };
+  using Priority = std::pair<Urgency, int>;
 
   KernelList& list_;
   const std::vector<std::vector<int>> readers_;

@@ -1,6 +1,7 @@
 #include <weft/graph/format.h>
 #include <weft/graph/leaf_info.h>
 #include <weft/graph/node_data.h>
+#include <weft/runtime/fingerprint.h>
 #include <weft/runtime/signature.h>
 
 #include <algorithm>
@@ -50,6 +51,7 @@ Signature::Signature(std::vector<Node> placeholders, std::vector<Node> results, 
   for (const Node& root : roots) computed[order.position.at(root)] = true;
   for (auto index = std::ssize(order.nodes) - 1; index >= 0; --index) {
     const Node& node = order.nodes[index];
+    if (computed[index] && node.op().is_collective()) is_collective = true;
     for (size_t input = 0; input < node.inputs().size(); ++input) {
       const Use use = use_of(node, input);
       if (use == Use::plan_time ? is_needed(node, input) : use == Use::value && computed[index]) {
@@ -71,6 +73,25 @@ Signature::Signature(std::vector<Node> placeholders, std::vector<Node> results, 
     std::ranges::sort(draws, {}, [](const Node& draw) { return *leaf_info(draw)->draw; });
     variables.push_back(draws[0]);
   }
+}
+
+uint64_t Signature::fingerprint() const {
+  Fingerprint print;
+  const auto add_position = [&](const Node& node) {
+    const auto found = order.position.find(node);
+    print.add(found == order.position.end() ? -1 : static_cast<int64_t>(found->second));
+  };
+  for (const Node& node : order.nodes) {
+    print.add(fmt::format("{} {} {}", node.op().name(), node.dtype(), node.shape()));
+    if (leaf_info(node) != nullptr) print.add(name_of(node));
+    if (const Tensor* value = constant_value(node)) print.add(value->bytes());
+    for (const Node& input : node.inputs()) add_position(input);
+  }
+  for (const auto& [variable, value] : updates) {
+    add_position(variable);
+    add_position(value);
+  }
+  return print.value();
 }
 
 void Signature::check_feeds(std::span<const Tensor> feeds) const {

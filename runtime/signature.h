@@ -15,6 +15,9 @@ struct Signature {
   /// Throws, naming the placeholder, for a feed that does not fit it.
   void check_feeds(std::span<const Tensor> feeds) const;
 
+  /// Of the ops' names, types and inputs, and of the constants' values.
+  uint64_t fingerprint() const;
+
   std::vector<Node> inputs;
   std::vector<Node> outputs;
   Updates updates;
@@ -27,6 +30,8 @@ struct Signature {
   std::vector<Node> variables;
   /// The draws from each stream, in the order in which they were built.
   std::map<std::string, std::vector<Node>> streams;
+  /// Whether it computes an op that needs the other ranks.
+  bool is_collective = false;
 };
 
 }  // namespace weft::detail

@@ -1,17 +1,13 @@
 #include <weft/graph/format.h>
 #include <weft/graph/leaf_info.h>
+#include <weft/runtime/fingerprint.h>
 #include <weft/runtime/variable_store.h>
 
 namespace weft::detail {
 namespace {
 
-// FNV-1a: unlike std::hash, the same on every platform.
 uint64_t seed_for(uint64_t seed, const std::string& name) {
-  uint64_t hash = 0xcbf29ce484222325U;
-  for (const char letter : fmt::format("{}/{}", seed, name)) {
-    hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3U;
-  }
-  return hash;
+  return Fingerprint().add(fmt::format("{}/{}", seed, name)).value();
 }
 
 // The differences between a state and the variables, gathered so that one error lists them all.
@@ -86,6 +82,7 @@ void VariableStore::set(const Node& variable, const Tensor& value) {
   const std::scoped_lock lock(mutex_);
   adopt({&variable, 1}, false);
   backend_.upload(value.bytes(), slots_.at(name_of(variable)).memory.get());
+  ++edits_;
 }
 
 State VariableStore::state() {
@@ -123,8 +120,24 @@ void VariableStore::restore(const State& state, const RestoreOptions& options) {
   for (const auto& [name, slot] : slots_) {
     if (state.contains(name)) backend_.upload(state.at(name).bytes(), slot.memory.get());
   }
+  ++edits_;
   unclaimed_ = std::move(unclaimed);
   awaits_complete_restore_ = !has_functions_ && !options.allow_missing;
+}
+
+void VariableStore::copy_from_first_rank(std::span<const Node> variables, Channel& channel) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::byte> staging(size_t{1} << 20);
+  for (const Node& variable : variables) {
+    std::byte* const memory = slots_.at(name_of(variable)).memory.get();
+    const size_t bytes = variable.shape().element_count().value() * size_of(variable.dtype());
+    for (size_t done = 0; done < bytes; done += staging.size()) {
+      const std::span piece = std::span(staging).first(std::min(staging.size(), bytes - done));
+      if (channel.place().rank == 0) backend_.download(memory + done, piece);
+      channel.broadcast(piece, 0);
+      if (channel.place().rank != 0) backend_.upload(piece, memory + done);
+    }
+  }
 }
 
 Access VariableStore::access(Access::Mode mode) {

@@ -2,6 +2,7 @@
 
 #include <weft/runtime/access.h>
 #include <weft/runtime/backend.h>
+#include <weft/runtime/channel.h>
 #include <weft/runtime/executor.h>
 
 #include <mutex>
@@ -21,6 +22,11 @@ class VariableStore {
   State state();
   void restore(const State& state, const RestoreOptions& options);
 
+  // These two need write access.
+  /// The number of calls of `set` and `restore`, which may have made the ranks' values differ.
+  int64_t edits() const { return edits_; }
+  void copy_from_first_rank(std::span<const Node> variables, Channel& channel);
+
   /// To be held while the values are read or written.
   Access access(Access::Mode mode);
 
@@ -38,6 +44,7 @@ class VariableStore {
   Backend& backend_;
   const uint64_t seed_;
   Access::State users_ = 0;
+  int64_t edits_ = 0;
   std::mutex mutex_;  // Guards the members below.
   std::map<std::string, Slot> slots_;
   // Until the first function is compiled the variables are unknown, so restored entries wait here.

@@ -28,28 +28,33 @@ int main(int argc, char** argv) {
   int64_t epochs = 4;
   int64_t batch_size = 64;
   double learning_rate = 1e-3;
-  samples::CommandLine command_line("Trains a convolutional network on Fashion-MNIST.");
+  samples::CommandLine command_line("Trains a convolutional network on Fashion-MNIST.",
+                                    samples::Ranks::many);
   command_line.add("--data", folder, "Folder with the four IDX files, plain or gzipped");
   command_line.add("--epochs", epochs, "Passes over the training set");
-  command_line.add("--batch-size", batch_size, "Images in a step");
+  command_line.add("--batch-size", batch_size, "Images in a step, on all ranks together");
   command_line.add("--learning-rate", learning_rate, "Adam's learning rate");
   samples::Training training(command_line, {.may_change = {"--data", "--epochs"}});
 
   return command_line.run(argc, argv, [&](const ExecutorOptions& options) {
     const samples::FashionMnist data = samples::load_fashion_mnist(folder);
 
-    const Node images = placeholder("images", {Dim::dynamic(1), 28, 28}, DType::u8);
-    const Node labels = placeholder("labels", {Dim::dynamic(1)}, DType::u8);
+    const Node images = placeholder("images", {Dim::dynamic(), 28, 28}, DType::u8);
+    const Node labels = placeholder("labels", {Dim::dynamic()}, DType::u8);
     const Node logits = Cnn()(images);
     const Node loss = cross_entropy(logits, labels);
     const Node correct = reduce_sum(argmax(logits, -1) == cast(labels, DType::i64));
 
     Executor executor(options);
     const Adam adam({.learning_rate = learning_rate});
-    const Function step = executor.compile({images, labels}, {loss}, adam.minimize(loss));
+    const DataParallel parallel(dim(images, 0));
+    const Function step =
+        executor.compile({images, labels}, {parallel.mean(loss)}, parallel.minimize(adam, loss));
     const Function count_correct = executor.compile({images, labels}, {correct});
 
-    Batches batches(data.train, {.batch_size = batch_size, .seed = options.seed});
+    Batches batches(
+        data.train,
+        {.batch_size = batch_size, .seed = options.seed, .shard = command_line.shard()});
     training.depends_on(data.train);
     training.run_epochs(executor, step, batches, epochs);
     fmt::print("test accuracy: {:.4f}\n", samples::accuracy(count_correct, data.test));

@@ -72,10 +72,11 @@ int main(int argc, char** argv) {
   double learning_rate = 2e-3;
   double temperature = 0.7;
   samples::CommandLine command_line(
-      "Trains a byte-level transformer on a text, and continues a prompt.");
+      "Trains a byte-level transformer on a text, and continues a prompt.", samples::Ranks::many);
   command_line.add("--data", file, "Any text file; by default Debian's fortunes");
   command_line.add("--steps", steps, "Training steps");
-  command_line.add("--batch-size", batch_size, "Stretches of text in a step");
+  command_line.add("--batch-size", batch_size,
+                   "Stretches of text in a step, on all ranks together");
   command_line.add("--learning-rate", learning_rate, "AdamW's highest learning rate");
   command_line.add("--layers", config.layers, "Transformer blocks");
   command_line.add("--width", config.width, "Features for each byte");
@@ -100,7 +101,7 @@ int main(int argc, char** argv) {
         samples::next_token_batch(std::span(all).last(all.size() / 10), 128, config.context, 0, 0);
 
     const Gpt model(config);
-    const Shape shape{Dim::dynamic(1), Dim::dynamic(1, config.context)};
+    const Shape shape{Dim::dynamic(), Dim::dynamic(1, config.context)};
     const Node x = placeholder("x", shape, DType::i64);
     const Node y = placeholder("y", shape, DType::i64);
     const Node loss = cross_entropy(model(x, {.training = true}), y);
@@ -111,8 +112,10 @@ int main(int argc, char** argv) {
         {.learning_rate = schedule::warmup_cosine(learning_rate, steps / 20, steps),
          .weight_decay = [](const Node& w) { return w.shape().rank() > 1 ? 0.1 : 0; }});
     Executor executor(options);
-    const Function step = executor.compile(
-        {x, y}, {loss}, adamw.apply(weights, clip_by_global_norm(gradients(loss, weights), 1)));
+    const DataParallel parallel(dim(x, 0));
+    const std::vector<Node> clipped = clip_by_global_norm(parallel.gradients(loss, weights), 1);
+    const Function step =
+        executor.compile({x, y}, {parallel.mean(loss)}, adamw.apply(weights, clipped));
     const Function validate = executor.compile({x, y}, {cross_entropy(logits, y)});
     const Function predict = executor.compile({x}, {slice(logits, 1, -1, config.context)});
 
@@ -120,12 +123,12 @@ int main(int argc, char** argv) {
       return fmt::format("validation loss: {:.4f}", validate(held_out)[0].item<double>());
     };
     training.depends_on({Tensor::borrow({all.size()}, all)});
-    training.run(executor, {.steps = steps, .report_every = 200, .note = validation},
-                 [&](int64_t k) {
-                   return step(samples::next_token_batch(train, batch_size, config.context,
-                                                         options.seed, k))[0]
-                       .item<double>();
-                 });
+    training.run(
+        executor, {.steps = steps, .report_every = 200, .note = validation}, [&](int64_t k) {
+          const std::vector<Tensor> batch =
+              samples::next_token_batch(train, batch_size, config.context, options.seed, k);
+          return step(take_shard(batch, command_line.shard()))[0].item<double>();
+        });
 
     std::mt19937_64 engine(options.seed);
     std::vector<int64_t> text = as_tokens(prompt);

@@ -14,18 +14,19 @@ int main(int argc, char** argv) {
   int64_t epochs = 10;
   int64_t batch_size = 128;
   double learning_rate = 1e-3;
-  samples::CommandLine command_line("Trains a multilayer perceptron on Fashion-MNIST.");
+  samples::CommandLine command_line("Trains a multilayer perceptron on Fashion-MNIST.",
+                                    samples::Ranks::many);
   command_line.add("--data", folder, "Folder with the four IDX files, plain or gzipped");
   command_line.add("--epochs", epochs, "Passes over the training set");
-  command_line.add("--batch-size", batch_size, "Images in a step");
+  command_line.add("--batch-size", batch_size, "Images in a step, on all ranks together");
   command_line.add("--learning-rate", learning_rate, "Adam's learning rate");
   samples::Training training(command_line, {.may_change = {"--data", "--epochs"}});
 
   return command_line.run(argc, argv, [&](const ExecutorOptions& options) {
     const samples::FashionMnist data = samples::load_fashion_mnist(folder);
 
-    const Node images = placeholder("images", {Dim::dynamic(1), 28, 28}, DType::u8);
-    const Node labels = placeholder("labels", {Dim::dynamic(1)}, DType::u8);
+    const Node images = placeholder("images", {Dim::dynamic(), 28, 28}, DType::u8);
+    const Node labels = placeholder("labels", {Dim::dynamic()}, DType::u8);
     Node x = cast(flatten(images, 1), DType::f32) / 127.5 - 1;
     x = relu(nn::Linear("fc1", 784, 256)(x));
     x = relu(nn::Linear("fc2", 256, 128)(x));
@@ -35,10 +36,14 @@ int main(int argc, char** argv) {
 
     Executor executor(options);
     const Adam adam({.learning_rate = learning_rate});
-    const Function step = executor.compile({images, labels}, {loss}, adam.minimize(loss));
+    const DataParallel parallel(dim(images, 0));
+    const Function step =
+        executor.compile({images, labels}, {parallel.mean(loss)}, parallel.minimize(adam, loss));
     const Function count_correct = executor.compile({images, labels}, {correct});
 
-    Batches batches(data.train, {.batch_size = batch_size, .seed = options.seed});
+    Batches batches(
+        data.train,
+        {.batch_size = batch_size, .seed = options.seed, .shard = command_line.shard()});
     training.depends_on(data.train);
     training.run_epochs(executor, step, batches, epochs);
     fmt::print("test accuracy: {:.4f}\n", samples::accuracy(count_correct, data.test));

@@ -17,11 +17,6 @@ work=$root/build/adopt
 export CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_BASEDIR=$root
 launcher=$(command -v ccache || true)
 
-refuse() {
-  say "$@"
-  exit 1
-}
-
 consume() {
   cmake -DWORK="$work/$1" -DGENERATOR=Ninja -DCXX="$2" -DLAUNCHER="$launcher" "${@:3}" \
     -P "$root/tests/package_test.cmake"
@@ -45,7 +40,7 @@ current() {
   need_packages clang
   cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" -DBUILD_SHARED_LIBS=ON \
-    -DCMAKE_PREFIX_PATH="$prefix" -DWEFT_WERROR=ON \
+    -DCMAKE_PREFIX_PATH="$prefix" -DWEFT_WERROR=ON -DWEFT_CUDA=OFF \
     -DWEFT_BUILD_TESTS=OFF -DWEFT_BUILD_SAMPLES=OFF -DWEFT_BUILD_BENCH=OFF >/dev/null
   for name in Eigen3 fmt; do
     grep -qF "${name}_DIR:PATH=$prefix" "$build/CMakeCache.txt" || refuse "$prefix has no $name"

@@ -19,7 +19,8 @@ PRIVATE_TO = {
     "Eigen/": "runtime/cpu/",
     "unsupported/Eigen/": "runtime/cpu/",
     "Random123/": "runtime/cpu/",
-    **dict.fromkeys(("cuda", "cublas", "cub/", "nvrtc"), "runtime/cuda/"),
+    **dict.fromkeys(("cuda", "cublas", "cub/", "nvrtc", "nccl"), "runtime/cuda/"),
+    "mpi.h": "runtime/mpi/",
     "zlib.h": "io/",
     "nlohmann/": "io/",
 }

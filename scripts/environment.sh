@@ -5,6 +5,11 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}
 
 say() { echo "==> $*" >&2; }
 
+refuse() {
+  say "$@"
+  exit 1
+}
+
 # Installs the Debian packages that are missing. Elsewhere CMake finds or fetches the libraries.
 need_packages() {
   command -v apt-get >/dev/null || return 0

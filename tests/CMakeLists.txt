@@ -23,7 +23,7 @@ target_precompile_headers(weft_tests PRIVATE <gmock/gmock.h> <weft/weft.h> <cmat
 target_compile_options(weft_tests PRIVATE -O0)
 
 # All that ctest runs.
-add_custom_target(weft_checks DEPENDS weft_tests)
+add_custom_target(weft_checks DEPENDS weft_tests weft_libraries)
 
 gtest_discover_tests(weft_tests TEST_FILTER -Slow* NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 gtest_discover_tests(weft_tests TEST_FILTER Slow* PROPERTIES LABELS slow RUN_SERIAL ON)
@@ -57,6 +57,9 @@ target_link_libraries(weft_consumer PRIVATE weft::testing)
 find_package(Python3 QUIET COMPONENTS Interpreter)
 if(Python3_FOUND)
   add_subdirectory(docs)
+endif()
+if(TARGET weft::mpi)
+  add_subdirectory(mpi)
 endif()
 if(WEFT_BUILD_SAMPLES AND Python3_FOUND)
   add_dependencies(weft_checks weft_samples)

@@ -82,7 +82,15 @@ class Gpt2(InFolder):
 
     def test_a_resumed_run_with_dropout_is_bit_identical(self):
         self.tune("--steps", 4, "--checkpoint", self.folder / "run")
-        self.tune("--steps", 9, "--checkpoint", self.folder / "run", "--resume", "--save", self.folder / "a")
+        self.tune(
+            "--steps",
+            9,
+            "--checkpoint",
+            self.folder / "run",
+            "--resume",
+            "--save",
+            self.folder / "a",
+        )
         self.tune("--steps", 9, "--save", self.folder / "b")
         self.assertEqual((self.folder / "a").read_bytes(), (self.folder / "b").read_bytes())
 

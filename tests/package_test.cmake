@@ -29,7 +29,7 @@ file(REMOVE_RECURSE "${WORK}")
 file(MAKE_DIRECTORY "${WORK}")
 if(FETCH)
   make_repository("${WORK}/repository")
-  set(way "-DWEFT_GIT_URL=file://${WORK}/repository")
+  set(way "-DWEFT_GIT_URL=file://${WORK}/repository" -DWEFT_CUDA=OFF -DWEFT_MPI=OFF)
 elseif(DEB)
   run(dpkg-deb --extract "${DEB}" "${WORK}/root")
   set(way "-Dweft_ROOT=${WORK}/root/usr")
@@ -40,7 +40,7 @@ else()
 endif()
 
 run(${CMAKE_COMMAND} -S "${CMAKE_CURRENT_LIST_DIR}/consumer" -B "${WORK}/build" -G "${GENERATOR}"
-    "${way}" "-DCMAKE_PREFIX_PATH=${PREFIX}" "-DCMAKE_CXX_COMPILER=${CXX}"
+    ${way} "-DCMAKE_PREFIX_PATH=${PREFIX}" "-DCMAKE_CXX_COMPILER=${CXX}"
     "-DCMAKE_CXX_FLAGS=${FLAGS}" "-DCMAKE_CXX_COMPILER_LAUNCHER=${LAUNCHER}")
 if(NOT FETCH)
   # CMake would fall back on a Weft that is installed on the system.

@@ -13,9 +13,13 @@ namespace {
 
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(KernelList list, ThreadPool& pool) : pool_(pool) {
-    const Target target{list.buffers, pool.size()};
+  CpuExecutable(KernelList list, ThreadPool& pool)
+      : pool_(pool),
+        team_(list.team),
+        shared_kernels_(team_ != nullptr ? list.fallible_length() : 0) {
+    const Target target{list.buffers, pool.size(), team_};
     for (Kernel& kernel : list.kernels) {
+      involves_other_ranks_.push_back(kernel.involves_other_ranks());
       kernels_.push_back(
           std::visit([&](const auto& core) { return prepare(core, kernel, target); }, kernel.core));
       scratch_bytes_ = std::max(scratch_bytes_, round_up(kernels_.back()->scratch_bytes()));
@@ -31,16 +35,22 @@ class CpuExecutable final : public Executable {
     const Frame frame{buffers.data(), workspace, workspace + shared_bytes_,
                       scratch_bytes_, &pool_,    mode.previous()};
     using Clock = std::chrono::steady_clock;
-    for (size_t index = 0; index < kernels_.size(); ++index) {
+    const auto run_kernel = [&](size_t index) {
       const Clock::time_point start = seconds.empty() ? Clock::time_point() : Clock::now();
       kernels_[index]->run(frame);
+      if (index < shared_kernels_) team_->channel().progress();
       if (!seconds.empty())
         seconds[index] = std::chrono::duration<double>(Clock::now() - start).count();
-    }
+    };
+    if (team_ != nullptr) team_->run_steps(shared_kernels_, run_kernel, involves_other_ranks_);
+    for (size_t index = shared_kernels_; index < kernels_.size(); ++index) run_kernel(index);
   }
 
  private:
   ThreadPool& pool_;
+  Team* team_;
+  size_t shared_kernels_;  // The ranks meet after these.
+  std::vector<bool> involves_other_ranks_;
   std::vector<std::unique_ptr<CpuKernel>> kernels_;
   int64_t scratch_bytes_ = 0;
   int64_t shared_bytes_ = 0;

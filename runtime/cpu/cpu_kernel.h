@@ -2,6 +2,7 @@
 
 #include <weft/runtime/cpu/thread_pool.h>
 #include <weft/runtime/kernel.h>
+#include <weft/runtime/team.h>
 
 #include <memory>
 
@@ -51,6 +52,7 @@ class CpuKernel {
 struct Target {
   const std::vector<Buffer>& buffers;
   int threads;
+  Team* team;
 };
 
 // One for each core, in the file of its family. `core` is the kernel's own.
@@ -63,5 +65,7 @@ std::unique_ptr<CpuKernel> prepare(const Scatter& core, Kernel& kernel, const Ta
 std::unique_ptr<CpuKernel> prepare(const Uniform& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Check& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Host& core, Kernel& kernel, const Target& target);
+std::unique_ptr<CpuKernel> prepare(const Collective& core, Kernel& kernel, const Target& target);
+std::unique_ptr<CpuKernel> prepare(const Await& core, Kernel& kernel, const Target& target);
 
 }  // namespace weft::detail::cpu

@@ -1,8 +1,10 @@
 // A step is one copy to the device, the kernels, and one copy back. The feeds, the status and the
-// results lie in that order, in the workspace and in a pinned twin of it.
+// results lie in that order, in the workspace and in a pinned twin of it. Each stretch between host
+// callbacks and exchanges with other ranks is one CUDA graph.
 #include <weft/runtime/cuda/cuda_executable.h>
 #include <weft/runtime/cuda/row_runs.h>
 #include <weft/runtime/host_call.h>
+#include <weft/runtime/team.h>
 
 #include <algorithm>
 #include <cstring>
@@ -17,13 +19,36 @@ class CudaExecutable final : public Executable {
       : stream_(stream), program_(driver, limits, std::move(list.buffers)) {
     addresses_.buffers.resize(program_.buffers.size());
     place_buffers(list.kernels);
-    for (size_t next = 0; next < list.kernels.size();) next += add_steps(list.kernels, next);
+    program_.team = list.team;
+    program_.add([this](const Addresses& /*at*/) {
+      program_.driver.to_device(staged_.get(), exchanged_,
+                                status_offset_ + int64_t{sizeof(Status)});
+    });
+    size_t next = 0;
+    if (list.team != nullptr) {
+      for (const size_t end = list.fallible_length(); next < end;)
+        next += add_steps(list.kernels, next);
+      program_.add([this](const Addresses& /*at*/) { check_status(); }, Program::Role::exchange);
+      divide_into_stretches();
+      shared_stretches_ = stretches_.size();
+    }
+    while (next < list.kernels.size()) next += add_steps(list.kernels, next);
+    program_.add([this](const Addresses& /*at*/) {
+      program_.driver.to_host(exchanged_ + status_offset_, staged_.get() + status_offset_,
+                              exchanged_bytes_ - status_offset_);
+    });
+    divide_into_stretches();
+
     std::vector<KernelSource> sources;
     for (Program::Step& step : program_.steps) {
       if (auto* launch = std::get_if<Launch>(&step.work))
         sources.push_back(std::move(launch->source));
     }
-    entries_ = stream.entries_for(sources);
+    const std::vector<Driver::Entry> entries = stream.entries_for(sources);
+    auto entry = entries.begin();
+    for (Program::Step& step : program_.steps) {
+      if (auto* launch = std::get_if<Launch>(&step.work)) launch->entry = *entry++;
+    }
   }
 
   int64_t workspace_bytes() const override {
@@ -38,10 +63,13 @@ class CudaExecutable final : public Executable {
         std::memcpy(staged_.get() + offset, buffers[buffer], program_.buffers[buffer].bytes());
       }
       status() = {};
-      // The first run is a plain one: it may be the only one, and libraries load their code in it.
-      if (has_run_ && !calls_host_ && !replay_) replay_ = driver.capture([&] { queue({}); });
-      has_run_ = true;
-      replay_&& seconds.empty() ? replay_() : queue(seconds);
+      std::ranges::fill(seconds, 0);
+      const auto run_stretch = [&](size_t index) { queue(stretches_[index], seconds); };
+      if (program_.team != nullptr) {
+        program_.network = &driver.network(*program_.team);
+        program_.team->run_steps(shared_stretches_, run_stretch, involves_other_ranks_);
+      }
+      for (size_t index = shared_stretches_; index < stretches_.size(); ++index) run_stretch(index);
       finish();
       for (const auto& [buffer, offset] : results_) {
         std::memcpy(buffers[buffer], staged_.get() + offset, program_.buffers[buffer].bytes());
@@ -54,6 +82,26 @@ class CudaExecutable final : public Executable {
     int buffer;
     int64_t offset;
   };
+
+  /// Steps that are all captured, or one that cannot be.
+  struct Stretch {
+    size_t first;
+    size_t end;
+    bool has_run = false;
+    std::function<void()> replay = {};
+  };
+
+  // Of the steps that have none yet.
+  void divide_into_stretches() {
+    const std::vector<Program::Step>& steps = program_.steps;
+    const auto is_queued = [&](size_t step) { return steps[step].role == Program::Role::queued; };
+    for (size_t first = stretches_.empty() ? 0 : stretches_.back().end; first < steps.size();) {
+      size_t end = first + 1;
+      while (end < steps.size() && is_queued(first) && is_queued(end)) ++end;
+      involves_other_ranks_.push_back(steps[first].role == Program::Role::exchange);
+      stretches_.push_back({std::exchange(first, end), end});
+    }
+  }
 
   Status& status() const { return *reinterpret_cast<Status*>(staged_.get() + status_offset_); }
 
@@ -113,32 +161,32 @@ class CudaExecutable final : public Executable {
   }
 
   void add_host_call(const Kernel& kernel) {
-    calls_host_ = true;
     std::vector<Memory> copies;
     for_each_view(kernel, [&](const View& view) {
       copies.push_back(program_.driver.allocate_pinned(view.size() * size_of(view.dtype)));
     });
-    program_.add([this, copies, call = HostCall(kernel)](const Addresses& at) {
-      Driver& driver = program_.driver;
-      const auto bytes = [](const View& view) { return view.size() * size_of(view.dtype); };
-      const std::vector<View>& inputs = call.kernel().operands;
-      for (size_t i = 0; i < inputs.size(); ++i) {
-        if (inputs[i].size() > 0)
-          driver.to_host(at.of(inputs[i]), copies[i].get(), bytes(inputs[i]));
-        call.set_input(i, copies[i].get());
-      }
-      driver.to_host(at.of(program_.status()), staged_.get() + status_offset_, sizeof(Status));
-      finish();
-      call.run(copies.back().get());
-      driver.to_device(copies.back().get(), at.of(*call.kernel().output),
-                       bytes(*call.kernel().output));
-    });
+    program_.add(
+        [this, copies, call = HostCall(kernel)](const Addresses& at) {
+          Driver& driver = program_.driver;
+          const auto bytes = [](const View& view) { return view.size() * size_of(view.dtype); };
+          const std::vector<View>& inputs = call.kernel().operands;
+          for (size_t i = 0; i < inputs.size(); ++i) {
+            if (inputs[i].size() > 0)
+              driver.to_host(at.of(inputs[i]), copies[i].get(), bytes(inputs[i]));
+            call.set_input(i, copies[i].get());
+          }
+          check_status();
+          call.run(copies.back().get());
+          driver.to_device(copies.back().get(), at.of(*call.kernel().output),
+                           bytes(*call.kernel().output));
+        },
+        Program::Role::host_call);
   }
 
   // The arena has moved, or this is the first run. Variables never move.
   void bind(std::span<std::byte* const> buffers, std::byte* workspace) {
     workspace_ = workspace;
-    replay_ = {};
+    for (Stretch& stretch : stretches_) stretch.replay = {};
     exchanged_ = workspace + (-reinterpret_cast<uintptr_t>(workspace) & (Driver::kAlignment - 1));
     for (size_t index = 0; index < buffers.size(); ++index) {
       const Buffer::Kind kind = program_.buffers[index].kind;
@@ -159,25 +207,33 @@ class CudaExecutable final : public Executable {
     }
   }
 
-  void queue(std::span<double> seconds) const {
+  void queue(Stretch& stretch, std::span<double> seconds) const {
     Driver& driver = program_.driver;
-    std::ranges::fill(seconds, 0);
-    driver.to_device(staged_.get(), exchanged_, status_offset_ + int64_t{sizeof(Status)});
-    const Driver::Entry* entry = entries_.data();
-    for (const Program::Step& step : program_.steps) {
-      const auto queue_step = [&] {
-        const auto* launch = std::get_if<Launch>(&step.work);
-        if (launch == nullptr) return std::get<Command>(step.work)(addresses_);
-        driver.launch(*entry++, launch->blocks, launch->arguments);
-      };
-      if (seconds.empty()) {
-        queue_step();
-      } else {
-        seconds[step.kernel] += driver.seconds_of(queue_step);
-      }
+    const std::span steps =
+        std::span(program_.steps).subspan(stretch.first, stretch.end - stretch.first);
+    const auto queue_step = [&](const Program::Step& step) {
+      const auto* launch = std::get_if<Launch>(&step.work);
+      if (launch == nullptr) return std::get<Command>(step.work)(addresses_);
+      driver.launch(launch->entry, launch->blocks, launch->arguments);
+    };
+    if (!seconds.empty()) {
+      for (const Program::Step& step : steps)
+        seconds[step.kernel] += driver.seconds_of([&] { queue_step(step); });
+      return;
     }
-    driver.to_host(exchanged_ + status_offset_, staged_.get() + status_offset_,
-                   exchanged_bytes_ - status_offset_);
+    const auto queue_all = [&] { std::ranges::for_each(steps, queue_step); };
+    // The first run is a plain one: it may be the only one, and libraries load their code in it.
+    if (std::exchange(stretch.has_run, true) && steps[0].role == Program::Role::queued &&
+        !stretch.replay) {
+      stretch.replay = driver.capture(queue_all);
+    }
+    stretch.replay ? stretch.replay() : queue_all();
+  }
+
+  void check_status() const {
+    program_.driver.to_host(exchanged_ + status_offset_, staged_.get() + status_offset_,
+                            sizeof(Status));
+    finish();
   }
 
   void finish() const {
@@ -188,20 +244,19 @@ class CudaExecutable final : public Executable {
 
   Stream& stream_;
   Program program_;
-  std::vector<Driver::Entry> entries_;  // Of the launches, in their order.
+  std::vector<Stretch> stretches_;
+  std::vector<bool> involves_other_ranks_;
+  size_t shared_stretches_ = 0;  // The ranks meet after these.
   std::vector<Placed> feeds_;
   std::vector<Placed> results_;
   int64_t status_offset_ = 0;
   int64_t exchanged_bytes_ = 0;
   Memory staged_;
   Memory constants_;
-  bool calls_host_ = false;
 
-  bool has_run_ = false;
   std::byte* workspace_ = nullptr;
   std::byte* exchanged_ = nullptr;
   Addresses addresses_;
-  std::function<void()> replay_;
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
-// The seam between the CUDA back end and a device. Every call to CUDA, cuBLAS, CUB and NVRTC is
-// behind it, so that tests can put the host in a GPU's place.
+// The seam between the CUDA back end and a device. Every call to CUDA, cuBLAS, CUB, NVRTC and NCCL
+// is behind it, so that tests can put the host in a GPU's place.
 #pragma once
 
 #include <weft/graph/dtype.h>
@@ -9,6 +9,10 @@
 #include <span>
 #include <string>
 #include <vector>
+
+namespace weft::detail {
+class Team;
+}
 
 namespace weft::detail::cuda {
 
@@ -56,6 +60,24 @@ struct SortCall {
   int key_bits;
 };
 
+/// NCCL, on a second stream so that it overlaps the first. Its calls stand between a `fork`, where
+/// it waits for all that the first has queued, and a `mark`, for which `await` makes the first
+/// wait.
+class Network {
+ public:
+  virtual ~Network() = default;
+
+  virtual void fork(size_t ticket) = 0;
+  virtual void mark(size_t ticket) = 0;
+  virtual void await(size_t ticket) = 0;
+
+  // `count` and `bytes` are those of `own`, one rank's share of `all`.
+  /// Of f32, f64 or i64.
+  virtual void reduce_scatter(DType dtype, const std::byte* all, std::byte* own, int64_t count) = 0;
+  virtual void all_gather(const std::byte* own, std::byte* all, int64_t bytes) = 0;
+  virtual void broadcast(std::byte* data, int64_t bytes, int root) = 0;
+};
+
 /// One device and one stream on it. Work is queued, and done once `synchronize` returns. Callers
 /// take turns, and any failure is an Error.
 class Driver {
@@ -90,6 +112,9 @@ class Driver {
   /// Along each of some contiguous lines of f32, f64 or i64. f32 runs in f64.
   virtual void running_sums(DType dtype, const std::byte* in, int64_t lines, int64_t length,
                             std::byte* out) = 0;
+
+  /// All ranks call it together. Only the first call connects them.
+  virtual Network& network(Team& team) = 0;
 
   /// Records what `work` queues, without running it. Calling the result queues it all.
   virtual std::function<void()> capture(const std::function<void()>& work) = 0;

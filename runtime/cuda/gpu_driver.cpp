@@ -3,6 +3,8 @@
 #include <weft/runtime/cuda/compiler.h>
 #include <weft/runtime/cuda/cub_calls.h>
 #include <weft/runtime/cuda/cuda_backend.h>
+#include <weft/runtime/cuda/cuda_status.h>
+#include <weft/runtime/cuda/nccl_network.h>
 #include <weft/runtime/device.h>
 
 #include <cublas_v2.h>
@@ -17,23 +19,10 @@ namespace {
 
 constexpr int kOldestArchitecture = 80;
 
-void check(cudaError_t status, const char* call) {
-  if (status == cudaSuccess) return;
-  // The runtime keeps the error for whoever asks next, which would be CUB.
-  static_cast<void>(cudaGetLastError());
-  fail("{} failed: {} ({})", call, cudaGetErrorString(status), cudaGetErrorName(status));
-}
+using cuda::check;
 
 void check(cublasStatus_t status, const char* call) {
   if (status != CUBLAS_STATUS_SUCCESS) fail("{} failed: {}", call, cublasGetStatusString(status));
-}
-
-#define WEFT_CHECKED(function, ...) check(function(__VA_ARGS__), #function)
-
-// A destructor has nobody to tell of a failure; a lasting one shows in the next checked call.
-template <class T, class Destroy>
-std::shared_ptr<T> owned(T* handle, Destroy* destroy) {
-  return {handle, [destroy](T* dying) { static_cast<void>(destroy(dying)); }};
 }
 
 cudaDataType blas_type(DType dtype) {
@@ -222,6 +211,11 @@ class GpuDriver final : public Driver {
                           : typed(uint64_t{});
   }
 
+  Network& network(Team& team) override {
+    if (!network_) network_ = connect_nccl(team, stream_.get());
+    return *network_;
+  }
+
   std::function<void()> capture(const std::function<void()>& work) override {
     // Other threads stay free to allocate meanwhile.
     WEFT_CHECKED(cudaStreamBeginCapture, stream_.get(), cudaStreamCaptureModeThreadLocal);
@@ -270,6 +264,7 @@ class GpuDriver final : public Driver {
   std::shared_ptr<CUstream_st> stream_;
   std::shared_ptr<cublasContext> blas_;
   std::vector<std::shared_ptr<void>> libraries_;
+  std::unique_ptr<Network> network_;
 };
 
 }  // namespace

@@ -40,14 +40,20 @@ struct Launch {
   int64_t blocks;
   std::vector<int64_t> arguments;
   std::vector<std::pair<size_t, View>> pointers;  ///< The arguments that are addresses.
+  Driver::Entry entry = nullptr;
 };
 
 /// What a kernel list turns into. It has two buffers beyond the list's: the status, and scratch.
 class Program {
  public:
+  /// Only work that is nothing but queued can be captured. NCCL's could be, but only by all ranks
+  /// in the same step, and they make their plans at different times.
+  enum class Role : uint8_t { queued, host_call, exchange };
+
   struct Step {
     size_t kernel;
     std::variant<Launch, Command> work;
+    Role role;
   };
 
   Program(Driver& device, const Limits& thresholds, std::vector<Buffer> listed)
@@ -73,7 +79,9 @@ class Program {
     return buffers[view.buffer].kind != Buffer::Kind::variable;
   }
 
-  void add(std::variant<Launch, Command> work) { steps.push_back({kernel, std::move(work)}); }
+  void add(std::variant<Launch, Command> work, Role role = Role::queued) {
+    steps.push_back({kernel, std::move(work), role});
+  }
 
   Driver& driver;
   const Limits limits;
@@ -82,6 +90,11 @@ class Program {
   std::vector<Kernel> checks;
   size_t kernel = 0;  ///< The one that is being turned into steps.
   int64_t scratch_in_use = 0;
+
+  Team* team = nullptr;
+  Network* network = nullptr;  ///< From the first run on.
+  size_t exchanges_started = 0;
+  size_t exchanges_awaited = 0;
 };
 
 // One for each core but Host, in the file of its family. `core` is the kernel's own.
@@ -93,6 +106,8 @@ void emit(const Gather& core, Kernel& kernel, Program& program);
 void emit(const Scatter& core, Kernel& kernel, Program& program);
 void emit(const Uniform& core, Kernel& kernel, Program& program);
 void emit(const Check& core, Kernel& kernel, Program& program);
+void emit(const Collective& core, Kernel& kernel, Program& program);
+void emit(const Await& core, Kernel& kernel, Program& program);
 
 /// Runs the map `stage`. Its core, if it has one, is `core`, which has as many elements.
 void emit_map(Stage stage, Program& program, const View& core = {});

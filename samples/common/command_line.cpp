@@ -20,16 +20,29 @@ CLI::Validator at_least(double least) {
   return {check, ""};
 }
 
-weft::Device device_named(const std::string& name) {
+weft::Device device_named(const std::string& name, [[maybe_unused]] int ordinal) {
   if (name == "cpu") return weft::Device::cpu();
 #ifdef WEFT_HAS_CUDA
-  return weft::Device::cuda();
+  return weft::Device::cuda(ordinal);
 #else
   throw weft::Error("this sample was built without the CUDA toolkit");
 #endif
 }
 
+weft::Communicator join_job() {
+  if (!is_launched_as_rank()) return {};
+#ifdef WEFT_HAS_MPI
+  return weft::Communicator::mpi();
+#else
+  throw weft::Error("this sample was built without MPI; `./dev train NAME --ranks N` installs it");
+#endif
+}
+
 }  // namespace
+
+bool is_launched_as_rank() {
+  return std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr;
+}
 
 template <class T>
 T& CommandLine::track(const std::string& flag, T& value) {
@@ -37,8 +50,8 @@ T& CommandLine::track(const std::string& flag, T& value) {
   return value;
 }
 
-CommandLine::CommandLine(const std::string& description)
-    : app_(std::make_unique<CLI::App>(description)) {
+CommandLine::CommandLine(const std::string& description, Ranks ranks)
+    : app_(std::make_unique<CLI::App>(description)), ranks_(ranks) {
   app_->option_defaults()->always_capture_default();
   add("--seed", seed_, "Seed for the weights and the order of the data", 0);
   app_->add_option("--threads", threads_, "Threads; 0 is one for each processor");
@@ -69,10 +82,17 @@ int CommandLine::run(int argc, char** argv,
   // So that a pipe sees each line when it is printed.
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
   try {
+    world_ = join_job();
+    if (world_.rank() != 0 && std::freopen("/dev/null", "w", stdout) == nullptr) {
+      throw weft::Error("cannot open /dev/null");
+    }
     app_->parse(argc, argv);
-    sample({.device = device_named(device_),
+    if (world_.size() > 1 && ranks_ == Ranks::one)
+      throw weft::Error("this sample runs on one rank only");
+    sample({.device = device_named(device_, world_.local_rank()),
             .threads = threads_,
-            .seed = static_cast<uint64_t>(seed_)});
+            .seed = static_cast<uint64_t>(seed_),
+            .communicator = world_});
     return 0;
   } catch (const CLI::ParseError& error) {
     return app_->exit(error);

@@ -13,10 +13,16 @@ class App;
 
 namespace samples {
 
+/// Whether a sample can train on the ranks that mpirun starts.
+enum class Ranks : uint8_t { one, many };
+
+/// Whether mpirun, or another launcher of MPI jobs, started this process.
+bool is_launched_as_rank();
+
 /// A sample's flags. Every sample has --help, --seed, --threads and --device.
 class CommandLine {
  public:
-  explicit CommandLine(const std::string& description);
+  explicit CommandLine(const std::string& description, Ranks ranks = Ranks::one);
   ~CommandLine();
 
   /// `value` holds the default, and gets what the user gives.
@@ -26,7 +32,12 @@ class CommandLine {
   void add(const std::string& flag, double& value, const std::string& help);
 
   /// Parses the flags and calls `sample`. Returns the exit code, having printed any error.
+  /// Only rank 0 keeps its standard output.
   int run(int argc, char** argv, const std::function<void(const weft::ExecutorOptions&)>& sample);
+
+  /// Within `run`.
+  const weft::Communicator& world() const { return world_; }
+  weft::Shard shard() const { return {world_.rank(), world_.size()}; }
 
   std::string description() const;
   /// Each flag's value as text, but for --threads and --device, which only say where to run.
@@ -38,6 +49,8 @@ class CommandLine {
 
   std::unique_ptr<CLI::App> app_;
   std::map<std::string, std::function<std::string()>> printers_;
+  Ranks ranks_;
+  weft::Communicator world_;
   int64_t seed_ = 1;
   int threads_ = 0;
   std::string device_ = "cpu";

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "common/command_line.h"
+
 namespace samples {
 
 Progress::Progress(std::string label, int64_t steps, int64_t done, double total_loss)
@@ -13,7 +15,8 @@ Progress::Progress(std::string label, int64_t steps, int64_t done, double total_
       steps_(steps),
       done_(done),
       total_loss_(total_loss),
-      is_terminal_(isatty(STDOUT_FILENO) != 0) {}
+      // mpirun gives its ranks a terminal even when it writes to a pipe.
+      is_terminal_(isatty(STDOUT_FILENO) != 0 && !is_launched_as_rank()) {}
 
 Progress::~Progress() { erase_bar(); }
 

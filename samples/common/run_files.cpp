@@ -73,6 +73,7 @@ LossHistory RunFiles::open(Executor& executor) const {
 }
 
 void RunFiles::save(const Executor& executor, const LossHistory& history) const {
+  if (!are_written_here()) return;
   if (!checkpoint_.empty()) {
     Metadata metadata = settings();
     metadata[kHistoryKey] = history.print();

@@ -22,6 +22,8 @@ class RunFiles {
 
   /// Whether the user asked for any file.
   bool are_wanted() const { return !checkpoint_.empty() || !plot_.empty(); }
+  /// Rank 0 alone writes them. All ranks read the checkpoint.
+  bool are_written_here() const { return command_line_.world().rank() == 0; }
   const std::string& checkpoint() const { return checkpoint_; }
 
   /// Checks that the files can be written, and with --resume, restores the executor.

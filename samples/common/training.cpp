@@ -61,7 +61,14 @@ void Training::run(Executor& executor, const StepPlan& plan,
     Progress progress(label(plan, end), end - begin, history.unreported_steps(),
                       history.unreported_loss());
     while (history.steps() < end && !StopSignals::received()) {
-      const double loss = take_step(history.steps());
+      double loss = 0;
+      try {
+        loss = take_step(history.steps());
+      } catch (const Error&) {
+        // Another rank has seen the signal first, and ended. The step has changed nothing.
+        if (StopSignals::received()) break;
+        throw;
+      }
       require_finite(loss, history.steps() + 1);
       history.add(loss);
       progress.advance(loss);
@@ -78,6 +85,7 @@ void Training::run(Executor& executor, const StepPlan& plan,
 
   if (!StopSignals::received()) return;
   const std::string& saved = files_.checkpoint();
+  if (!files_.are_written_here()) StopSignals::stop();
   fmt::print(stderr, "stopped after step {}/{}{}\n", history.steps(), plan.steps,
              saved.empty() ? "" : fmt::format(" and saved in '{}'; --resume continues", saved));
   StopSignals::stop();

@@ -5,7 +5,8 @@ if(NOT TARGET Boost::context)
 endif()
 
 add_library(weft_stand_in OBJECT stand_in/guarded_memory.cpp stand_in/host_compiler.cpp
-            stand_in/libraries.cpp stand_in/stand_in.cpp stand_in/thread_block.cpp)
+            stand_in/libraries.cpp stand_in/network.cpp stand_in/stand_in.cpp
+            stand_in/thread_block.cpp)
 weft_own_target(weft_stand_in)
 target_link_libraries(weft_stand_in PUBLIC weft::cuda weft_test_support Boost::context ${CMAKE_DL_LIBS})
 target_compile_options(weft_stand_in PRIVATE -O1)

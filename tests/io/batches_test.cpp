@@ -48,5 +48,23 @@ TEST(Batches, BadArgumentsAreErrors) {
   EXPECT_ERROR(Batches({counting({3})}, {}).get(0, 3), "outside [0, 3)");
 }
 
+TEST(Batches, TheShardsOfABatchJoinToIt) {
+  const Tensors data{counting({9, 2})};
+  Batches whole(data, {.batch_size = 7});
+  for (int index = 0; index < 2; ++index) {
+    Values joined;
+    Extents rows;
+    for (int shard = 0; shard < 3; ++shard) {
+      const Tensor part = Batches(data, {.batch_size = 7, .shard = {shard, 3}}).get(0, index)[0];
+      EXPECT_TRUE(has_same_bits(part, take_shard(whole.get(0, index), {shard, 3})[0]));
+      std::ranges::copy(part.to_vector<double>(), std::back_inserter(joined));
+      rows.push_back(part.size(0));
+    }
+    EXPECT_EQ(joined, whole.get(0, index)[0].to_vector<double>());
+    EXPECT_EQ(rows, (index == 0 ? Extents{3, 2, 2} : Extents{1, 1, 0}));
+  }
+  EXPECT_ERROR(Batches(data, {.shard = {2, 2}}), "the shard 2 is not in [0, 2)");
+}
+
 }  // namespace
 }  // namespace weft

@@ -84,7 +84,7 @@ TEST(BatchNorm, UsedTwiceInOnePassTracksBothBatches) {
 TEST(BatchNorm, TrainingOnOneValuePerChannelIsAnError) {
   const nn::BatchNorm norm("n", 3);
   nn::Pass pass{.training = true};
-  EXPECT_ERROR(norm(placeholder("x", {1, 3, 1}), pass), "more than one value per channel");
+  EXPECT_ERROR(evaluate(batch_norm(full({1, 3, 1}, 0), {}, {})), "more than one value per channel");
   EXPECT_ERROR(norm(placeholder("x", {2, 4}), pass), "one value for each channel of (2, 4)");
   EXPECT_TRUE(pass.updates.empty());
   const Node x = placeholder("x", {Dim::dynamic(), 3});

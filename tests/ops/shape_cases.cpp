@@ -36,6 +36,11 @@ OpCases shape_cases() {
   const OpInput matrix{{3, 4}};
   const auto reshaped = [](const Index& dims) { return EXPECTED({dims, x[0].values}); };
   return {
+      {"all_reduce_alone",
+       {{{2, 3}}, {{3}}},
+       BUILD(all_reduce(x)[1] * all_reduce(x[0])),
+       EACH(x[0] * x[1])},
+      {"broadcast_alone", {{{2, 3}}}, BUILD(broadcast(x[0])), EACH(x[0])},
       {"reshape", {cube}, BUILD(reshape(x[0], {-1, 8})), reshaped({3, 8})},
       {"reshape_by_dim", {cube}, BUILD(reshape(x[0], {dim(x[0], 0), -1})), reshaped({2, 12})},
       {"reshape_by_arithmetic",

@@ -42,7 +42,9 @@ def convolution(draw, name):
         channels = [groups * each_in, each_out]
         limits = map(max, settings["stride"], settings["dilation"])
         settings["output_padding"] = [draw.integer(0, limit - 1) for limit in limits]
-    x = draw.tensor([draw.integer(1, 3), groups * each_in, *per_axis(draw, rank, 1, 4, 9, 20)], FLOATS)
+    x = draw.tensor(
+        [draw.integer(1, 3), groups * each_in, *per_axis(draw, rank, 1, 4, 9, 20)], FLOATS
+    )
     w = draw.tensor([*channels, *per_axis(draw, rank, 1, 2, 3, 3, 6)], x.dtype, -0.5, 0.5)
     return Case([x, w], settings, None, refusing(lambda a, b: getattr(F, name)(a, b, **settings)))
 

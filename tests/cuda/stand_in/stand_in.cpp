@@ -1,12 +1,14 @@
 #include "cuda/stand_in/stand_in.h"
 
 #include <weft/runtime/cuda/cuda_backend.h>
+#include <weft/runtime/team.h>
 
 #include <chrono>
 #include <cstring>
 #include <utility>
 
 #include "cuda/stand_in/libraries.h"
+#include "cuda/stand_in/network.h"
 
 namespace stand_in {
 namespace {
@@ -95,6 +97,18 @@ class StandIn final : public Driver {
     queue([=] { stand_in::running_sums(dtype, in, lines, length, out); });
   }
 
+  Network& network(Team& team) override {
+    require_idle("connecting");
+    if (!network_) {
+      network_ = make_network(team.channel(), memory_, [this](std::function<void()> work) {
+        require_idle("NCCL");
+        ++lab_.nccl_calls;
+        queue(std::move(work));
+      });
+    }
+    return *network_;
+  }
+
   std::function<void()> capture(const std::function<void()>& work) override {
     require_idle("capturing");
     ++lab_.captures;
@@ -157,6 +171,7 @@ class StandIn final : public Driver {
   Lab& lab_;
   GuardedMemory memory_;
   std::map<const std::byte*, int64_t> pinned_;
+  std::unique_ptr<Network> network_;
   Queue queue_;
   std::optional<Queue> recording_;
   bool is_current_ = false;

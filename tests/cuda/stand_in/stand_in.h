@@ -19,6 +19,7 @@ struct Lab {
   int64_t launches = 0;
   int64_t captures = 0;
   int64_t replays = 0;
+  int64_t nccl_calls = 0;
   std::vector<weft::detail::cuda::GemmCall> gemms;
 };
 

@@ -41,7 +41,9 @@ def reference(folder, tokens, dtype):
 
 
 def worst_error(actual, expected):
-    return torch.stack([(actual[n] - value).norm() / value.norm() for n, value in expected.items()]).max()
+    return torch.stack(
+        [(actual[n] - value).norm() / value.norm() for n, value in expected.items()]
+    ).max()
 
 
 def compare(folder, build, work):
@@ -68,7 +70,9 @@ def compare(folder, build, work):
     yield check(f"{len(cached)} logit rows from the cache", f"differ by {worst:.1e}", worst < LIMIT)
     gradients = {name: ours[f"gradient.{name}"] for name in doubles}
     worst = worst_error(gradients, doubles)
-    yield check(f"{len(doubles)} gradients, worst relative L2", f"{worst:.1e} from f64", worst < LIMIT)
+    yield check(
+        f"{len(doubles)} gradients, worst relative L2", f"{worst:.1e} from f64", worst < LIMIT
+    )
     print(f"  {worst_error(gradients, singles):.1e} from the library in f32, ", end="")
     print(f"which is {worst_error(singles, doubles):.1e} from itself in f64")
 

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+
+namespace weft {
+
+namespace detail {
+class Team;
+}
+
+/// The processes that train together. Each has a rank, from 0.
+class Communicator {
+ public:
+  /// This process alone.
+  Communicator() = default;
+
+  /// In the target `weft::mpi`: all processes of the job, each of which must call it. It starts MPI
+  /// unless the program has, and then also ends it at exit.
+  static Communicator mpi();
+
+  int rank() const;
+  int size() const;
+  /// The rank among those on this machine, which picks a GPU.
+  int local_rank() const;
+
+ private:
+  friend class Executor;
+
+  std::shared_ptr<detail::Team> team_;  // Null for one process.
+};
+
+}  // namespace weft

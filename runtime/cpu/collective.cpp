@@ -1,0 +1,35 @@
+#include <weft/runtime/cpu/cpu_kernel.h>
+
+namespace weft::detail::cpu {
+namespace {
+
+class CollectiveKernel final : public CpuKernel {
+ public:
+  CollectiveKernel(Kernel kernel, Channel& channel)
+      : kernel_(std::move(kernel)), channel_(channel) {}
+
+  void run(const Frame& frame) const override {
+    if (kernel_.is<Await>()) return channel_.finish_oldest();
+    const View& data = *kernel_.output;
+    channel_.start({frame.buffers[data.buffer], frame.buffers[kernel_.operands[0].buffer],
+                    data.dtype, data.size() / channel_.place().ranks,
+                    std::get<Collective>(kernel_.core).root});
+  }
+
+ private:
+  Kernel kernel_;
+  Channel& channel_;
+};
+
+}  // namespace
+
+std::unique_ptr<CpuKernel> prepare(const Collective& /*core*/, Kernel& kernel,
+                                   const Target& target) {
+  return std::make_unique<CollectiveKernel>(std::move(kernel), target.team->channel());
+}
+
+std::unique_ptr<CpuKernel> prepare(const Await& /*core*/, Kernel& kernel, const Target& target) {
+  return std::make_unique<CollectiveKernel>(std::move(kernel), target.team->channel());
+}
+
+}  // namespace weft::detail::cpu
