@@ -55,18 +55,21 @@ def make_round(name: str, weft: Record, records: list[Record]) -> Round:
 
 
 def alternate(program: str, names: list[str], rounds: int, runner: str) -> dict[str, list[Round]]:
-    """The ceilings drift within seconds, so they are measured right before and after each workload."""
+    """The ceilings drift within seconds, so each workload stands between two timings of them."""
     results: dict[str, list[Round]] = {name: [] for name in names}
     ceilings = str(Path(__file__).parent / "peers" / "run")
+    # A model's peers run right before it. The reductions are brief enough to share one turn.
+    turns = [[name] for name in names if name in MODELS] + [[n for n in names if n not in MODELS]]
     for number in range(1, rounds + 1):
         print(f"round {number} of {rounds}", file=sys.stderr)
-        peers = [r for r in parse_lines(output_of([runner, *names])) if "peer" in r]
-        before = parse_lines(output_of([ceilings], PEERS=""))
-        for name in names:
-            weft = time_weft(program, name)
-            after = parse_lines(output_of([ceilings], PEERS=""))
-            results[name].append(make_round(name, weft, peers + before + after))
-            before = after
+        for turn in filter(None, turns):
+            peers = [r for r in parse_lines(output_of([runner, *turn])) if "peer" in r]
+            before = parse_lines(output_of([ceilings], PEERS=""))
+            for name in turn:
+                weft = time_weft(program, name)
+                after = parse_lines(output_of([ceilings], PEERS=""))
+                results[name].append(make_round(name, weft, peers + before + after))
+                before = after
     return results
 
 

@@ -2,6 +2,9 @@
 """Runs clang-tidy over a build's sources: tidy.py BUILD_FOLDER [FILE ...]
 
 Unlike run-clang-tidy, it copes with a build that uses GCC's precompiled headers.
+
+Most of clang-tidy's time goes to the standard headers, so neighbouring files are checked as one
+text. If that finds anything, be it only a clash between them, each is checked again by itself.
 """
 
 import json
@@ -10,11 +13,27 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 GCC_ONLY = re.compile(r"-fsched.*|-Winvalid-pch")
+# What a line at the left margin declares, apart from tests, namespaces and members.
+DECLARED = re.compile(
+    r"^(?! |TEST|INSTANTIATE|namespace|template|using namespace)(?:(?:class|struct|enum class) (\w+)"
+    r"|[\w:<>, *&]+ (\w+)(?: =|\(|\{))",
+    re.MULTILINE,
+)
+MAX_JOINED = 12
+
+
+@dataclass
+class Batch:
+    flags: tuple[str, ...]
+    files: list[Path] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
 
 
 def flags_of(command: str) -> tuple[str, ...]:
@@ -35,6 +54,34 @@ def tidy(file: Path, flags: tuple[str, ...]) -> str:
     return "" if run.returncode == 0 else run.stdout + run.stderr
 
 
+def batches_of(jobs: list[tuple[Path, tuple[str, ...]]]) -> list[Batch]:
+    batches: list[Batch] = []
+    for file, own_flags in jobs:
+        flags = (*own_flags, f"-iquote{file.parent}")
+        names = {"".join(match) for match in DECLARED.findall(file.read_text(encoding="utf-8"))}
+        fitting = (
+            b
+            for b in batches
+            if b.flags == flags and len(b.files) < MAX_JOINED and not b.names & names
+        )
+        batch = next(fitting, None)
+        if batch is None:
+            batches.append(batch := Batch(flags))
+        batch.files.append(file)
+        batch.names |= names
+    return sorted(batches, key=lambda batch: -len(batch.files))
+
+
+def tidy_batch(batch: Batch) -> str:
+    if len(batch.files) > 1:
+        with tempfile.TemporaryDirectory() as folder:
+            joined = Path(folder) / "joined.cpp"
+            joined.write_bytes(b"\n".join(file.read_bytes() for file in batch.files))
+            if not tidy(joined, batch.flags):
+                return ""
+    return "".join(tidy(file, batch.flags) for file in batch.files)
+
+
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
     wanted = {Path(name).resolve() for name in sys.argv[2:]}
@@ -44,9 +91,8 @@ def main() -> int:
         is_ours = file.is_relative_to(ROOT) and not file.is_relative_to(build)
         if is_ours and (not wanted or file in wanted):
             jobs.append((file, flags_of(entry["command"])))
-    jobs.sort(key=lambda job: -job[0].stat().st_size)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        reports = [report for report in pool.map(lambda job: tidy(*job), jobs) if report]
+        reports = [report for report in pool.map(tidy_batch, batches_of(jobs)) if report]
     print(*reports, sep="", end="")
     return 1 if reports or not jobs else 0
 
