@@ -16,9 +16,7 @@ namespace {
 // Going backward, a zero derivative absorbs the infinite ones nearer to the inputs, as in
 // `x * sqrt(x)` at 0. Going forward those come first, so there either factor must absorb the other.
 Nodes transposing_rule(const Node& node, const Node& tangent) {
-  const std::string name = node.op().name();
-  const bool is_product = node.inputs().size() == 2 && (name == "Chain" || name == "Multiply");
-  return own_rule(is_product ? absorb(node.inputs()[0], node.inputs()[1]) : node, tangent);
+  return own_rule(is_product(node) ? absorb(node.inputs()[0], node.inputs()[1]) : node, tangent);
 }
 
 Nodes fitted_tangents(const Nodes& xs, const Nodes& tangents) {

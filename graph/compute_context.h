@@ -27,7 +27,8 @@ enum class Write : uint8_t { replace, add };
 using HostCallback = std::function<void(std::span<const Tensor> inputs, Tensor& output)>;
 
 /// Records kernels for one plan. Nothing runs yet: each call returns a view of the future result.
-/// Kernels whose results go unused are dropped.
+/// Kernels whose results go unused are dropped. Only Weft derives from it: releases may add
+/// methods.
 class ComputeContext {
  public:
   virtual ~ComputeContext() = default;

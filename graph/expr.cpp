@@ -13,7 +13,7 @@ using detail::Term;
 const detail::ScalarFnInfo& detail::info_of(ScalarFn fn) {
 #define WEFT_INFO(name, arity, dtypes, result) \
   ScalarFnInfo{#name, arity, DTypes::dtypes, ScalarFnInfo::Result::result},
-  static constexpr std::array kInfos{WEFT_SCALAR_FUNCTIONS(WEFT_INFO)};
+  static constexpr std::array kInfos{WEFT_DETAIL_SCALAR_FUNCTIONS(WEFT_INFO)};
 #undef WEFT_INFO
   return kInfos.at(static_cast<size_t>(fn));
 }

@@ -25,6 +25,7 @@ class Expr {
   static Expr apply(ScalarFn fn, std::vector<Expr> operands);
   Expr cast(DType dtype) const;
   DType dtype() const;
+  /// Internal.
   const detail::Term& term() const { return *term_; }
 
  private:

@@ -20,7 +20,6 @@ class Node {
  public:
   /// Refers to nothing, and throws when used.
   Node() = default;
-  explicit Node(std::shared_ptr<detail::NodeData> data) : data_(std::move(data)) {}
 
   bool has_value() const { return data_ != nullptr; }
   bool is(const Node& other) const { return data_ == other.data_; }
@@ -35,6 +34,8 @@ class Node {
   friend struct detail::NodeData;
   friend struct std::hash<Node>;
   friend struct std::less<Node>;
+
+  explicit Node(std::shared_ptr<detail::NodeData> data) : data_(std::move(data)) {}
 
   std::shared_ptr<detail::NodeData> data_;
 };

@@ -13,6 +13,7 @@ struct NodeData {
   NodeData& operator=(const NodeData&) = delete;
 
   static const NodeData& of(const Node& node);
+  static Node handle(std::shared_ptr<NodeData> data) { return Node(std::move(data)); }
 
   std::shared_ptr<const Op> op;
   std::vector<Node> inputs;

@@ -26,6 +26,7 @@ class Number {
     return std::visit([](auto value) { return detail::convert<T>(value); }, value_);
   }
 
+  // These two are internal.
   /// The dtype that it takes when there is no node to take one from: f32, i64 or boolean.
   DType default_dtype() const;
 

@@ -46,7 +46,7 @@ Node make_node(std::shared_ptr<const Op> op, const std::vector<Input>& inputs,
     data->type = op->infer_shape(ShapeContext(types));
     data->op = op;
     data->origin = detail::OriginScope::current();
-    return Node(std::move(data));
+    return detail::NodeData::handle(std::move(data));
   };
   return detail::on_behalf_of({.location = location}, build, op->name());
 }

@@ -8,41 +8,41 @@
 //   minimum, maximum   NaN if either operand is.
 //   chain              a * b, but 0 where a is 0, even if b is infinite or NaN.
 //   absorb             a * b, but 0 where either is 0.
-#define WEFT_SCALAR_FUNCTIONS(X) \
-  X(negate, 1, numbers, same)    \
-  X(abs, 1, numbers, same)       \
-  X(sign, 1, numbers, same)      \
-  X(floor, 1, floats, same)      \
-  X(sqrt, 1, floats, same)       \
-  X(exp, 1, floats, same)        \
-  X(expm1, 1, floats, same)      \
-  X(log, 1, floats, same)        \
-  X(log1p, 1, floats, same)      \
-  X(sin, 1, floats, same)        \
-  X(cos, 1, floats, same)        \
-  X(tanh, 1, floats, same)       \
-  X(erf, 1, floats, same)        \
-  X(add, 2, numbers, same)       \
-  X(subtract, 2, numbers, same)  \
-  X(multiply, 2, numbers, same)  \
-  X(divide, 2, numbers, same)    \
-  X(remainder, 2, numbers, same) \
-  X(pow, 2, floats, same)        \
-  X(minimum, 2, all, same)       \
-  X(maximum, 2, all, same)       \
-  X(chain, 2, floats, same)      \
-  X(absorb, 2, floats, same)     \
-  X(equal, 2, all, boolean)      \
-  X(not_equal, 2, all, boolean)  \
-  X(less, 2, all, boolean)       \
-  X(less_equal, 2, all, boolean) \
+#define WEFT_DETAIL_SCALAR_FUNCTIONS(X) \
+  X(negate, 1, numbers, same)           \
+  X(abs, 1, numbers, same)              \
+  X(sign, 1, numbers, same)             \
+  X(floor, 1, floats, same)             \
+  X(sqrt, 1, floats, same)              \
+  X(exp, 1, floats, same)               \
+  X(expm1, 1, floats, same)             \
+  X(log, 1, floats, same)               \
+  X(log1p, 1, floats, same)             \
+  X(sin, 1, floats, same)               \
+  X(cos, 1, floats, same)               \
+  X(tanh, 1, floats, same)              \
+  X(erf, 1, floats, same)               \
+  X(add, 2, numbers, same)              \
+  X(subtract, 2, numbers, same)         \
+  X(multiply, 2, numbers, same)         \
+  X(divide, 2, numbers, same)           \
+  X(remainder, 2, numbers, same)        \
+  X(pow, 2, floats, same)               \
+  X(minimum, 2, all, same)              \
+  X(maximum, 2, all, same)              \
+  X(chain, 2, floats, same)             \
+  X(absorb, 2, floats, same)            \
+  X(equal, 2, all, boolean)             \
+  X(not_equal, 2, all, boolean)         \
+  X(less, 2, all, boolean)              \
+  X(less_equal, 2, all, boolean)        \
   X(select, 3, all, same)
 
 namespace weft {
 
 enum class ScalarFn : uint8_t {
 #define WEFT_ENUMERATOR(name, arity, dtypes, result) name,
-  WEFT_SCALAR_FUNCTIONS(WEFT_ENUMERATOR)
+  WEFT_DETAIL_SCALAR_FUNCTIONS(WEFT_ENUMERATOR)
 #undef WEFT_ENUMERATOR
 };
 

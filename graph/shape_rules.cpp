@@ -56,16 +56,17 @@ std::optional<Shape> unify(const Shape& a, const Shape& b) {
   return zip_trailing(a, b, unify);
 }
 
-std::optional<Dim> broadcast(const Dim& a, const Dim& b) {
+std::optional<Dim> broadcast_shapes(const Dim& a, const Dim& b) {
   if (a == 1) return b;
   if (b == 1) return a;
   if (a.contains(1)) return b.contains(1) ? hull(a, b) : b;
   return b.contains(1) ? a : unify(a, b);
 }
 
-std::optional<Shape> broadcast(const Shape& a, const Shape& b) {
+std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b) {
   if (!a.has_rank() || !b.has_rank()) return Shape::unknown_rank();
-  return a.rank() >= b.rank() ? zip_trailing(a, b, broadcast) : zip_trailing(b, a, broadcast);
+  return a.rank() >= b.rank() ? zip_trailing(a, b, broadcast_shapes)
+                              : zip_trailing(b, a, broadcast_shapes);
 }
 
 int normalize_axis(int64_t axis, const Shape& shape) {

@@ -27,8 +27,8 @@ std::optional<Dim> unify(const Dim& a, const Dim& b);
 std::optional<Shape> unify(const Shape& a, const Shape& b);
 
 /// The result of NumPy's broadcasting, or nothing if it cannot succeed.
-std::optional<Dim> broadcast(const Dim& a, const Dim& b);
-std::optional<Shape> broadcast(const Shape& a, const Shape& b);
+std::optional<Dim> broadcast_shapes(const Dim& a, const Dim& b);
+std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
 
 /// Maps an axis in `[-rank, rank)` to `[0, rank)`, and throws for any other.
 int normalize_axis(int64_t axis, const Shape& shape);

@@ -10,7 +10,8 @@ namespace weft {
 /// a single process nothing changes.
 class DataParallel {
  public:
-  /// `samples` is the number of this rank's, such as `dim(x, 0)`. It may be 0.
+  /// `samples` is the number of this rank's, such as `dim(x, 0)`. It may be 0. A C++ number is part
+  /// of the graph, and so must be the same on all ranks.
   explicit DataParallel(const NodeOrNumber& samples, const AllReduceOptions& options = {});
 
   /// The mean over the joined batch, from each rank's mean over its own.

@@ -28,7 +28,9 @@ const std::array<double, kLayers + 1>& widths() {
 
 }  // namespace
 
-double Draws::uniform() { return static_cast<double>(static_cast<int64_t>(engine_() >> 11)) * 0x1p-53; }
+double Draws::uniform() {
+  return static_cast<double>(static_cast<int64_t>(engine_() >> 11)) * 0x1p-53;
+}
 
 double Draws::normal() {
   const auto& width = widths();

@@ -88,7 +88,7 @@ Node RmsProp::new_weight(Step& step) const {
   return step.weight() - step.narrow(step.rate()) * change;
 }
 
-Adam::Adam(AdamOptions options)
+detail::AdamFamily::AdamFamily(AdamOptions options)
     : Optimizer(options.name, options.learning_rate), options_(std::move(options)) {
   within("beta1", options_.beta1, 1);
   within("beta2", options_.beta2, 1);
@@ -96,7 +96,7 @@ Adam::Adam(AdamOptions options)
 }
 
 // The bias corrections move into two scalars, which leaves one division for each element.
-Node Adam::direction(Step& step, const Node& gradient, const Node& scale) const {
+Node detail::AdamFamily::direction(Step& step, const Node& gradient, const Node& scale) const {
   const Node first = step.advance("exp_avg", moving_average(options_.beta1, gradient));
   Node second = step.advance("exp_avg_sq", moving_average(options_.beta2, square(gradient)));
   if (options_.amsgrad) {
@@ -108,7 +108,7 @@ Node Adam::direction(Step& step, const Node& gradient, const Node& scale) const 
          (sqrt(second) + step.narrow(options_.eps * second_share));
 }
 
-double Adam::decay_of(const Step& step) const {
+double detail::AdamFamily::decay_of(const Step& step) const {
   return decay_for(options_.weight_decay, step.variable());
 }
 
@@ -118,8 +118,8 @@ Node Adam::new_weight(Step& step) const {
 }
 
 AdamW::AdamW(const AdamWOptions& options)
-    : Adam({options.learning_rate, options.beta1, options.beta2, options.eps, options.weight_decay,
-            options.amsgrad, options.name}) {}
+    : AdamFamily({options.learning_rate, options.beta1, options.beta2, options.eps,
+                  options.weight_decay, options.amsgrad, options.name}) {}
 
 Node AdamW::new_weight(Step& step) const {
   return step.weight() * step.narrow(1 - step.rate() * decay_of(step)) -
@@ -127,8 +127,8 @@ Node AdamW::new_weight(Step& step) const {
 }
 
 Lamb::Lamb(const LambOptions& options)
-    : Adam({options.learning_rate, options.beta1, options.beta2, options.eps, options.weight_decay,
-            false, options.name}) {}
+    : AdamFamily({options.learning_rate, options.beta1, options.beta2, options.eps,
+                  options.weight_decay, false, options.name}) {}
 
 Node Lamb::new_weight(Step& step) const {
   const Node change = plus_decay(direction(step, step.gradient(), ones_like(step.rate())),

@@ -68,18 +68,28 @@ struct AdamOptions {
   std::string name = "adam";
 };
 
-class Adam : public Optimizer {
- public:
-  explicit Adam(AdamOptions options = {});
+namespace detail {
 
+class AdamFamily : public Optimizer {
  protected:
+  explicit AdamFamily(AdamOptions options);
+
   /// `scale` times the first moment over the root of the second, both without their bias.
   Node direction(Step& step, const Node& gradient, const Node& scale) const;
   double decay_of(const Step& step) const;
 
  private:
-  Node new_weight(Step& step) const override;
   AdamOptions options_;
+};
+
+}  // namespace detail
+
+class Adam final : public detail::AdamFamily {
+ public:
+  explicit Adam(AdamOptions options = {}) : AdamFamily(std::move(options)) {}
+
+ private:
+  Node new_weight(Step& step) const override;
 };
 
 struct AdamWOptions {
@@ -92,7 +102,7 @@ struct AdamWOptions {
   std::string name = "adamw";
 };
 
-class AdamW final : public Adam {
+class AdamW final : public detail::AdamFamily {
  public:
   explicit AdamW(const AdamWOptions& options = {});
 
@@ -110,7 +120,7 @@ struct LambOptions {
 };
 
 /// AdamW's step, scaled to the norm of each weight unless either norm is 0. PyTorch has none.
-class Lamb final : public Adam {
+class Lamb final : public detail::AdamFamily {
  public:
   explicit Lamb(const LambOptions& options = {});
 

@@ -40,11 +40,11 @@ Shape attended_shape(const ShapeContext& context) {
   if (std::min({q.rank(), k.rank(), v.rank()}) < 2) refuse("each needs a length and a width");
   if (!unify(q[-1], k[-1])) refuse("the widths of q and k differ");
   if (!unify(k[-2], v[-2])) refuse("the lengths of k and v differ");
-  std::optional<Shape> batch = broadcast(batch_of(q), batch_of(k));
-  if (batch) batch = broadcast(*batch, batch_of(v));
+  std::optional<Shape> batch = broadcast_shapes(batch_of(q), batch_of(k));
+  if (batch) batch = broadcast_shapes(*batch, batch_of(v));
   if (!batch) refuse("the leading axes do not broadcast");
   const Shape scores = matrices(*batch, q[-2], k[-2]);
-  const std::optional<Shape> with_mask = broadcast(scores, context.shape(3));
+  const std::optional<Shape> with_mask = broadcast_shapes(scores, context.shape(3));
   if (!with_mask || !unify(*with_mask, scores)) {
     fail("the mask {} does not broadcast to the scores {}", context.shape(3), scores);
   }

@@ -112,7 +112,7 @@ Shape Equation::output_shape(const ShapeContext& context) const {
     }
     for (const auto& [label, length] : lengths_in(subscripts, shape, operand)) {
       Dim& earlier = lengths.emplace(label, 1).first->second;
-      const std::optional<Dim> both = broadcast(earlier, length);
+      const std::optional<Dim> both = broadcast_shapes(earlier, length);
       if (!both) {
         fail("{} has the length {} in operand {}, of the shape {}, but {} in an earlier one",
              describe(label), length, operand, shape, earlier);

@@ -37,7 +37,7 @@ class Elementwise final : public Op {
     if (rule_.signature == Signature::select) require_dtype(context.dtype(0), DTypes::booleans);
     for (size_t input = 1; input < context.input_count(); ++input) {
       require_same_dtype(dtype, context.dtype(input));
-      const std::optional<Shape> shape = broadcast(type.shape, context.shape(input));
+      const std::optional<Shape> shape = broadcast_shapes(type.shape, context.shape(input));
       if (!shape) fail("shapes do not broadcast: {} and {}", type.shape, context.shape(input));
       type.shape = *shape;
     }
@@ -128,6 +128,11 @@ Node chain(const Node& gradient, const Node& derivative) {
   };
   return elementwise({"chain", DTypes::floats, primitive<ScalarFn::chain>, rule},
                      {gradient, derivative});
+}
+
+bool is_product(const Node& node) {
+  const auto* op = dynamic_cast<const Elementwise*>(&node.op());
+  return op != nullptr && (op->name() == "Multiply" || op->name() == "Chain");
 }
 
 Node absorb(const Node& gradient, const Node& derivative) {

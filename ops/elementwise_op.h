@@ -42,6 +42,9 @@ Node chain(const Node& gradient, const Node& derivative);
 /// `gradient * derivative`, but 0 where either is 0.
 Node absorb(const Node& gradient, const Node& derivative);
 
+/// Whether `node` came from `*` or from `chain`.
+bool is_product(const Node& node);
+
 /// A function of one float, from its value and its derivative, a lambda of the input and the
 /// output.
 template <class Derivative>

@@ -27,7 +27,8 @@ struct Selection {
     const int position = normalize_axis(axis, source);
     if (!along_axis)
       return with_axes_replaced(source, position, position + 1, indices.shape.dims());
-    const std::optional<Shape> result = broadcast(with_length(source, axis, 1), indices.shape);
+    const std::optional<Shape> result =
+        broadcast_shapes(with_length(source, axis, 1), indices.shape);
     if (source.rank() != indices.shape.rank() || !result) {
       fail("the indices {} do not fit {} beside axis {}", indices.shape, source, axis);
     }
@@ -53,7 +54,7 @@ struct Selection {
       column[position] = indices.size();
       wrapped = *wrapped.reshape(column);
     }
-    const Shape picked = *broadcast(with_length(source, axis, 1), Shape(wrapped.dims));
+    const Shape picked = *broadcast_shapes(with_length(source, axis, 1), Shape(wrapped.dims));
     return {position, with_length(picked, axis, length).extents(),
             wrapped.broadcast_to(picked.extents())};
   }
@@ -91,7 +92,7 @@ class ScatterAdd final : public Op {
   TensorType infer_shape(const ShapeContext& context) const override {
     require_dtype(context.dtype(0), DTypes::numbers);
     const Shape picked = selection_.shape(context.shape(2), context.type(1));
-    const std::optional<Shape> both = broadcast(picked, context.shape(0));
+    const std::optional<Shape> both = broadcast_shapes(picked, context.shape(0));
     if (!both || !unify(*both, picked)) {
       fail("the updates {} do not broadcast to {}", context.shape(0), picked);
     }

@@ -21,7 +21,7 @@ Shape product_shape(const Shape& a, const Shape& b) {
   if (a == Shape{} || b == Shape{}) fail("a scalar is not a matrix: {} x {}; use *", a, b);
   if (!a.has_rank() || !b.has_rank()) return Shape::unknown_rank();
   if (!unify(a[-1], b[b.rank() > 1 ? -2 : -1])) fail("inner dimensions differ: {} x {}", a, b);
-  const std::optional<Shape> batch = broadcast(batch_of(a), batch_of(b));
+  const std::optional<Shape> batch = broadcast_shapes(batch_of(a), batch_of(b));
   if (!batch) fail("batch dimensions do not broadcast: {} x {}", a, b);
   std::vector<Dim> dims = batch->dims();
   if (a.rank() > 1) dims.push_back(a[-2]);

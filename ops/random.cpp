@@ -74,9 +74,9 @@ Node random_normal(const Sizes& shape, const RandomOptions& options, SourceLocat
   return call("random_normal", location, [&] { return draw(Random::Law::normal, shape, options); });
 }
 
-Node random_integers(int64_t low, int64_t high, const Sizes& shape,
-                     const RandomIntegersOptions& options, SourceLocation location) {
-  return call("random_integers", location, [&] {
+Node randint(int64_t low, int64_t high, const Sizes& shape, const RandintOptions& options,
+             SourceLocation location) {
+  return call("randint", location, [&] {
     const uint64_t count = static_cast<uint64_t>(high) - static_cast<uint64_t>(low);
     if (low >= high || count > uint64_t{1} << 32) {
       fail("[{}, {}) must hold from 1 to 2^32 values", low, high);

@@ -22,15 +22,14 @@ Node random_uniform(const Sizes& shape, const RandomOptions& options = {},
 Node random_normal(const Sizes& shape, const RandomOptions& options = {},
                    SourceLocation location = SourceLocation::here());
 
-struct RandomIntegersOptions {
+struct RandintOptions {
   DType dtype = DType::i64;
   std::string stream = "default";
 };
 
 /// In [low, high), which holds at most 2^32 values.
-Node random_integers(int64_t low, int64_t high, const Sizes& shape,
-                     const RandomIntegersOptions& options = {},
-                     SourceLocation location = SourceLocation::here());
+Node randint(int64_t low, int64_t high, const Sizes& shape, const RandintOptions& options = {},
+             SourceLocation location = SourceLocation::here());
 
 struct DropoutOptions {
   bool training = true;  ///< Off, the result is `x`.

@@ -1,4 +1,5 @@
 #include <weft/graph/compute_context.h>
+#include <weft/graph/permutation.h>
 #include <weft/ops/creation.h>
 #include <weft/ops/elementwise_op.h>
 #include <weft/ops/recurrence.h>
@@ -52,9 +53,7 @@ class Recurrence final : public Op {
     context.store(directed(lines).slice(1, 0, 1), first_, Write::replace);
     context.store(directed(lines).slice(1, 1, length - 1), context.scan(a, b, 1), Write::replace);
 
-    std::vector<int> back(order.size());
-    for (int axis = 0; axis < input.rank(); ++axis) back[order[axis]] = axis;
-    return lines.reshape(input.transpose(order).dims)->transpose(back);
+    return lines.reshape(input.transpose(order).dims)->transpose(inverse_of(order));
   }
 
   Nodes gradient(const GradientContext& context) const override {

@@ -66,11 +66,10 @@ std::optional<Extents> ReducedAxes::positions(const ShapeContext& context, size_
   return axes;
 }
 
-std::optional<std::vector<bool>> ReducedAxes::mask(const ShapeContext& context,
-                                                   size_t input) const {
-  const std::optional<Extents> axes = positions(context, input);
+std::optional<std::vector<bool>> ReducedAxes::mask(const ShapeContext& context) const {
+  const std::optional<Extents> axes = positions(context, 0);
   if (!axes) return std::nullopt;
-  return axis_mask(*axes, context.shape(input));
+  return axis_mask(*axes, context.shape(0));
 }
 
 Shape ReducedAxes::reduced_shape(const ShapeContext& context, const KeepDims& keepdims,

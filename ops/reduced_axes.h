@@ -11,7 +11,7 @@ class ReducedAxes {
       : listed_(axes.listed(), inputs), is_complement_(axes.is_complement()) {}
 
   /// One flag per axis, or nothing while the axes or the rank are unknown.
-  std::optional<std::vector<bool>> mask(const ShapeContext& context, size_t input = 0) const;
+  std::optional<std::vector<bool>> mask(const ShapeContext& context) const;
   /// What is left of the shape of `input`.
   Shape reduced_shape(const ShapeContext& context, const KeepDims& keepdims,
                       size_t input = 0) const;

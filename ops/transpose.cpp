@@ -1,5 +1,6 @@
 #include <weft/graph/compute_context.h>
 #include <weft/graph/format.h>
+#include <weft/graph/permutation.h>
 #include <weft/ops/transpose.h>
 
 #include <algorithm>
@@ -38,10 +39,7 @@ class Transpose final : public Op {
     std::vector<int> order(shape.rank());
     std::iota(order.begin(), order.end(), 0);
     reorder_(order, shape);
-    if (!inverse_) return order;
-    std::vector<int> inverse(order.size());
-    for (int axis = 0; axis < shape.rank(); ++axis) inverse[order[axis]] = axis;
-    return inverse;
+    return inverse_ ? detail::inverse_of(order) : order;
   }
 
   Reorder reorder_;

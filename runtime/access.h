@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <utility>
 
 namespace weft::detail {
 
@@ -14,18 +15,21 @@ class Access {
   enum class Mode : uint8_t { read, write };
   using State = std::atomic<int>;  ///< The number of readers, or -1 for a writer.
 
-  Access(State& state, Mode mode, const char* refusal) : state_(state), mode_(mode) {
+  Access(State& state, Mode mode, const char* refusal) : state_(&state), mode_(mode) {
     int users = state.load();
     do {
       if (mode == Mode::write ? users != 0 : users < 0) throw Error(refusal);
     } while (!state.compare_exchange_weak(users, mode == Mode::write ? -1 : users + 1));
   }
-  ~Access() { state_ += mode_ == Mode::write ? 1 : -1; }
-  Access(const Access&) = delete;
+  ~Access() {
+    if (state_ != nullptr) *state_ += mode_ == Mode::write ? 1 : -1;
+  }
+  Access(Access&& other) noexcept
+      : state_(std::exchange(other.state_, nullptr)), mode_(other.mode_) {}
   Access& operator=(const Access&) = delete;
 
  private:
-  State& state_;
+  State* state_;
   Mode mode_;
 };
 

@@ -9,10 +9,6 @@ namespace {
 
 using Kind = Instruction::Kind;
 
-bool is_whole(const View& view, const KernelList& list) {
-  return view.is_contiguous() && view.size() == list.buffers[view.buffer].count;
-}
-
 // Whether the kernel is nothing but `load + load`, into a buffer of its own.
 bool is_plain_addition(const Kernel& kernel, const KernelList& list) {
   const Stage& stage = kernel.after;
@@ -32,7 +28,7 @@ bool adds_to_zeros(const std::vector<int>& writers, const KernelList& list) {
     return (scatter != nullptr ? scatter->request : kernel.after.stores[0].request) == Write::add;
   };
   return fill.code.size() == 1 && fill.code[0].kind == Kind::constant && fill.code[0].bits == 0 &&
-         is_whole(fill.stores[0].view, list) &&
+         list.is_whole(fill.stores[0].view) &&
          std::all_of(writers.begin() + 1, writers.end(), adds);
 }
 
@@ -44,7 +40,7 @@ void accumulate_in_place(KernelList& list) {
   const std::vector<std::vector<int>> writers = list.writers();
   const auto is_sparse = [&](const View& view) {
     return list.buffers[view.buffer].assembled && !roots[view.buffer] &&
-           readers[view.buffer].size() == 1 && is_whole(view, list) &&
+           readers[view.buffer].size() == 1 && list.is_whole(view) &&
            adds_to_zeros(writers[view.buffer], list);
   };
 

@@ -12,9 +12,8 @@ namespace weft::detail {
 struct Place {
   int rank = 0;
   int ranks = 1;
-  // Among the ranks on this machine.
-  int local_rank = 0;
-  int local_ranks = 1;
+  int local_rank = 0;  ///< Among the ranks on this machine.
+  int sharers = 1;     ///< Those of them that may use the same processors, this one included.
 };
 
 /// Replaces `data` with its sum over all ranks, or with rank `root`'s. It holds `share` elements

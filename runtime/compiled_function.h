@@ -51,7 +51,6 @@ class CompiledFunction {
              std::span<double> seconds);
   /// All that can fail before the first kernel.
   Plan& prepare(std::span<const Tensor> feeds, const std::vector<Tensor>& results);
-  Plan& prepare_together(std::span<const Tensor> feeds, const std::vector<Tensor>& results);
   Plan& plan_for(std::span<const Tensor> feeds);
 
   const std::shared_ptr<ExecutorState> executor_;

@@ -18,9 +18,7 @@ Executor::Executor(const ExecutorOptions& options) {
   detail::Team* const team = options.communicator.team_.get();
   int threads = options.threads;
   if (threads == 0 && team != nullptr) {
-    const int share =
-        static_cast<int>(std::thread::hardware_concurrency()) / team->place().local_ranks;
-    threads = std::clamp(share, 1, detail::cpu::available_processors());
+    threads = std::max(1, detail::cpu::available_processors() / team->place().sharers);
   }
   state_ = std::make_shared<detail::ExecutorState>(options, options.device.factory_(threads), team);
 }

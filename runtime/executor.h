@@ -27,7 +27,7 @@ enum class CheckFinite : uint8_t {
 struct ExecutorOptions {
   Device device = Device::cpu();
   int threads = 0;            ///< 0 is one for each processor that the process has to itself.
-  uint64_t seed = 0;          ///< For initializers.
+  uint64_t seed = 0;          ///< For initializers and random streams.
   bool lazy_reshape = true;   ///< Off: every reshape copies.
   bool reuse_buffers = true;  ///< Off: every value has memory of its own.
   bool fuse = true;           ///< Off: every kernel that an op issues runs by itself.
@@ -67,7 +67,8 @@ class Executor {
   State state() const;
 
   /// Throws, and changes nothing, if entries are missing, extra or misshapen. Before the first
-  /// `compile` the variables are not known: entries are then kept for them, and checked there.
+  /// `compile` the variables are not known: entries are then kept for them, and that call reports
+  /// the missing and the misshapen.
   void restore(const State& state, const RestoreOptions& options = {});
 
  private:

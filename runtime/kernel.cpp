@@ -102,6 +102,14 @@ std::vector<bool> KernelList::roots() const {
   return needed;
 }
 
+std::vector<bool> KernelList::buffers_in_use() const {
+  std::vector<bool> used(buffers.size());
+  for (const Kernel& kernel : kernels) {
+    for_each_view(kernel, [&](const View& view) { used[view.buffer] = true; });
+  }
+  return used;
+}
+
 size_t KernelList::fallible_length() const {
   return kernels.rend() -
          std::find_if(kernels.rbegin(), kernels.rend(), std::mem_fn(&Kernel::can_fail));

@@ -64,7 +64,7 @@ struct Stage {
   bool operator==(const Stage&) const = default;
 };
 
-// The cores. Each is the ComputeContext call of the same name, with that call's views as operands.
+// The cores. Each records one call of ComputeContext, with that call's views as operands.
 struct Map {
   static constexpr const char* kName = "map";
   bool operator==(const Map&) const = default;
@@ -203,6 +203,12 @@ struct KernelList {
   View add_buffer(const Extents& dims, DType dtype);
   /// Per buffer, whether a result, an assignment or another rank needs it.
   std::vector<bool> roots() const;
+  /// Per buffer, whether a kernel touches it.
+  std::vector<bool> buffers_in_use() const;
+  /// Whether `view` is all of its buffer, in order.
+  bool is_whole(const View& view) const {
+    return view.is_contiguous() && view.size() == buffers[view.buffer].count;
+  }
   /// How many kernels there are up to the last one that can fail.
   size_t fallible_length() const;
   /// Per buffer, the kernels that read it, or write it, in order and once each.

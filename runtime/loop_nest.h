@@ -16,6 +16,12 @@ class LoopNest {
 
   /// Adds an outermost axis of length 1.
   void add_axis(bool marked);
+  /// Adds such axes until there is a marked one and one that is not.
+  void ensure_both_kinds() {
+    for (const bool marked : {true, false}) {
+      if (axes(marked).empty()) add_axis(marked);
+    }
+  }
 
   int rank() const { return static_cast<int>(dims_.size()); }
   const Extents& dims() const { return dims_; }

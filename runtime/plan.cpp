@@ -6,16 +6,8 @@
 namespace weft::detail {
 namespace {
 
-std::vector<bool> buffers_in_use(const KernelList& list) {
-  std::vector<bool> used(list.buffers.size());
-  for (const Kernel& kernel : list.kernels) {
-    for_each_view(kernel, [&](const View& view) { used[view.buffer] = true; });
-  }
-  return used;
-}
-
 int64_t bytes_copied(const KernelList& list) {
-  const std::vector<bool> used = buffers_in_use(list);
+  const std::vector<bool> used = list.buffers_in_use();
   int64_t bytes = 0;
   for (size_t index = 0; index < used.size(); ++index) {
     if (used[index] && list.buffers[index].is_copy) bytes += list.buffers[index].bytes();
@@ -56,7 +48,7 @@ Plan::Plan(KernelList list, Backend& backend, const ExecutorOptions& options,
   stats_.peak_live_bytes = peak_live_bytes(list);
 
   for (const View& result : list.results) result_types_.push_back({result.dims, result.dtype});
-  const std::vector<bool> used = buffers_in_use(list);
+  const std::vector<bool> used = list.buffers_in_use();
   for (int index = 0; index < std::ssize(used); ++index) {
     if (used[index]) bindings_.push_back({index, list.buffers[index]});
   }

@@ -19,8 +19,7 @@ void separate_roots(KernelList& list) {
   std::vector<bool> taken(list.buffers.size());
   const auto separate = [&](View& view) {
     const Buffer& buffer = list.buffers[view.buffer];
-    const bool is_whole = view.size() == buffer.count && view.is_contiguous();
-    if (buffer.kind == Buffer::Kind::arena && is_whole && !taken[view.buffer]) {
+    if (buffer.kind == Buffer::Kind::arena && list.is_whole(view) && !taken[view.buffer]) {
       taken[view.buffer] = true;
       return;
     }

@@ -3,6 +3,8 @@
 #include <weft/runtime/fingerprint.h>
 #include <weft/runtime/variable_store.h>
 
+#include <algorithm>
+
 namespace weft::detail {
 namespace {
 
@@ -82,6 +84,7 @@ void VariableStore::set(const Node& variable, const Tensor& value) {
   const std::scoped_lock lock(mutex_);
   adopt({&variable, 1}, false);
   backend_.upload(value.bytes(), slots_.at(name_of(variable)).memory.get());
+  slots_.at(name_of(variable)).may_differ = true;
   ++edits_;
 }
 
@@ -117,18 +120,37 @@ void VariableStore::restore(const State& state, const RestoreOptions& options) {
   }
   mismatches.throw_if_any("restore");
 
-  for (const auto& [name, slot] : slots_) {
-    if (state.contains(name)) backend_.upload(state.at(name).bytes(), slot.memory.get());
+  for (auto& [name, slot] : slots_) {
+    if (!state.contains(name)) continue;
+    backend_.upload(state.at(name).bytes(), slot.memory.get());
+    slot.may_differ = true;
   }
   ++edits_;
   unclaimed_ = std::move(unclaimed);
   awaits_complete_restore_ = !has_functions_ && !options.allow_missing;
 }
 
-void VariableStore::copy_from_first_rank(std::span<const Node> variables, Channel& channel) {
+void VariableStore::note_edit(const Node& variable) {
   const std::scoped_lock lock(mutex_);
+  slots_.at(name_of(variable)).may_differ = true;
+  ++edits_;
+}
+
+void VariableStore::make_equal(std::span<const Node> variables, Channel& channel) {
+  const std::scoped_lock lock(mutex_);
+  const size_t count = variables.size();
+  std::vector<std::byte> own(count);
+  std::ranges::transform(variables, own.begin(), [&](const Node& variable) {
+    return std::byte{std::exchange(slots_.at(name_of(variable)).may_differ, false)};
+  });
+  std::vector<std::byte> may_differ(count * channel.place().ranks);
+  channel.all_gather(own, may_differ);
+  for (size_t at = count; at < may_differ.size(); ++at) may_differ[at % count] |= may_differ[at];
+
   std::vector<std::byte> staging(size_t{1} << 20);
-  for (const Node& variable : variables) {
+  for (size_t index = 0; index < count; ++index) {
+    if (may_differ[index] == std::byte{0}) continue;
+    const Node& variable = variables[index];
     std::byte* const memory = slots_.at(name_of(variable)).memory.get();
     const size_t bytes = variable.shape().element_count().value() * size_of(variable.dtype());
     for (size_t done = 0; done < bytes; done += staging.size()) {

@@ -22,10 +22,11 @@ class VariableStore {
   State state();
   void restore(const State& state, const RestoreOptions& options);
 
-  // These two need write access.
-  /// The number of calls of `set` and `restore`, which may have made the ranks' values differ.
+  // These three need access. An edit is a change outside a step of all ranks.
   int64_t edits() const { return edits_; }
-  void copy_from_first_rank(std::span<const Node> variables, Channel& channel);
+  void note_edit(const Node& variable);
+  /// Gives rank 0's value to those that are new, or were edited, on any rank.
+  void make_equal(std::span<const Node> variables, Channel& channel);
 
   /// To be held while the values are read or written.
   Access access(Access::Mode mode);
@@ -34,6 +35,7 @@ class VariableStore {
   struct Slot {
     Node variable;
     Memory memory;
+    bool may_differ = true;  // From the other ranks' value.
   };
 
   /// Gives those that are new their first value: a restored one, else their initializer's.

@@ -45,12 +45,6 @@ std::vector<int> memory_order(const View& view) {
   return order;
 }
 
-std::vector<int> inverse_of(const std::vector<int>& order) {
-  std::vector<int> inverse(order.size());
-  for (int axis = 0; axis < std::ssize(order); ++axis) inverse[order[axis]] = axis;
-  return inverse;
-}
-
 bool is_permutation_of_whole(const View& view, int64_t count) {
   return view.size() == count &&
          (view.is_contiguous() || view.transpose(memory_order(view)).is_contiguous());

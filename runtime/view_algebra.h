@@ -1,14 +1,13 @@
 // What fusion needs to know about how one kernel sees another's output.
 #pragma once
 
+#include <weft/graph/permutation.h>
 #include <weft/graph/view.h>
 
 namespace weft::detail {
 
 /// The axes of `view` from its largest stride to its smallest.
 std::vector<int> memory_order(const View& view);
-
-std::vector<int> inverse_of(const std::vector<int>& order);
 
 /// Whether `view` visits each of a buffer's `count` elements exactly once, in any order of axes.
 bool is_permutation_of_whole(const View& view, int64_t count);

@@ -21,7 +21,7 @@ class Snake final : public Op {
     if (!is_float(context.dtype(0)) || context.dtype(1) != context.dtype(0)) {
       throw Error("x and a must be floats of one dtype");
     }
-    const std::optional<Shape> shape = broadcast(context.shape(0), context.shape(1));
+    const std::optional<Shape> shape = broadcast_shapes(context.shape(0), context.shape(1));
     if (!shape) throw Error("the shapes of x and a do not broadcast");
     return {*shape, context.dtype(0)};
   }

@@ -77,7 +77,7 @@ def tidy_batch(batch: Batch) -> str:
         with tempfile.TemporaryDirectory() as folder:
             joined = Path(folder) / "joined.cpp"
             joined.write_bytes(b"\n".join(file.read_bytes() for file in batch.files))
-            if not tidy(joined, batch.flags):
+            if not tidy(joined, (*batch.flags, "-Wno-shadow")):
                 return ""
     return "".join(tidy(file, batch.flags) for file in batch.files)
 

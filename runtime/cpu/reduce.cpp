@@ -82,7 +82,7 @@ class ReduceKernel final : public CpuKernel {
     if (parts_ == 1) return;
     const auto merge_parts = [&](int64_t group, int64_t end, std::byte* scratch) {
       Index index;
-      tiles_.for_each(0, 0, index, [] {});
+      tiles_.for_each(0, 0, index, [] {});  // Zeroes the index.
       groups_.for_each(group, end, index, [&] {
         finish(frame, scratch, index, merged_parts(frame, group++, strategy_.outputs_at(index)));
       });

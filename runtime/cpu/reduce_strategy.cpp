@@ -24,9 +24,7 @@ ReduceStrategy choose_strategy(const Reduce& core, Kernel& kernel, const Target&
   std::vector<View*> views = views_of(kernel.before);
   std::ranges::copy(views_of(kernel.after), std::back_inserter(views));
   LoopNest nest(views, widest_load(kernel.before, target.buffers), core.axes);
-  for (const bool reduced : {true, false}) {
-    if (nest.axes(reduced).empty()) nest.add_axis(reduced);
-  }
+  nest.ensure_both_kinds();
   const Extents& dims = nest.dims();
   const std::vector<int> kept = nest.axes(false);
   const std::vector<int> reduced = nest.axes(true);

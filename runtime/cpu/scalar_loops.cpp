@@ -142,7 +142,7 @@ Loop loop_for(const Instruction& instruction, std::span<const Instruction> code)
   switch (instruction.fn) {
 #define WEFT_CASE(name, arity, dtypes, result) \
   case ScalarFn::name: return typed_loop<scalar::name, arity, DTypes::dtypes>(dtype);
-    WEFT_SCALAR_FUNCTIONS(WEFT_CASE)
+    WEFT_DETAIL_SCALAR_FUNCTIONS(WEFT_CASE)
 #undef WEFT_CASE
   }
   throw Error("invalid ScalarFn");

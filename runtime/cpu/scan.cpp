@@ -32,9 +32,7 @@ class ScanKernel final : public CpuKernel {
     std::vector<bool> scanned(out_.rank());
     scanned[axis] = true;
     LoopNest nest({&scale_, &shift_, &out_}, out_, scanned);
-    for (const bool marked : {true, false}) {
-      if (nest.axes(marked).empty()) nest.add_axis(marked);
-    }
+    nest.ensure_both_kinds();
     const int row_axis = nest.axes(true)[0];
     const int col_axis = nest.axes(false).back();
     const int64_t cols = col_axis > row_axis ? even_piece(nest.dims()[col_axis], kLinesAtOnce) : 1;

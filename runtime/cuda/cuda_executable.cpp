@@ -16,9 +16,9 @@ namespace {
 class CudaExecutable final : public Executable {
  public:
   CudaExecutable(KernelList list, Stream& stream, Driver& driver, const Limits& limits)
-      : stream_(stream), program_(driver, limits, std::move(list.buffers)) {
+      : stream_(stream), program_(driver, limits, list.buffers) {
     addresses_.buffers.resize(program_.buffers.size());
-    place_buffers(list.kernels);
+    place_buffers(list.buffers_in_use());
     program_.team = list.team;
     program_.add([this](const Addresses& /*at*/) {
       program_.driver.to_device(staged_.get(), exchanged_,
@@ -105,11 +105,7 @@ class CudaExecutable final : public Executable {
 
   Status& status() const { return *reinterpret_cast<Status*>(staged_.get() + status_offset_); }
 
-  void place_buffers(const std::vector<Kernel>& kernels) {
-    std::vector<bool> used(program_.buffers.size());
-    for (const Kernel& kernel : kernels) {
-      for_each_view(kernel, [&](const View& view) { used[view.buffer] = true; });
-    }
+  void place_buffers(const std::vector<bool>& used) {
     const auto place = [&](Buffer::Kind kind, int64_t& end) {
       std::vector<Placed> placed;
       for (int index = 0; index < std::ssize(used); ++index) {

@@ -11,9 +11,7 @@ namespace {
 LoopNest nest_of(const std::vector<View*>& views, const Extents& dims,
                  const std::vector<bool>& marked) {
   LoopNest nest(views, View::contiguous(-1, DType::u8, dims), marked);
-  for (const bool mark : {true, false}) {
-    if (nest.axes(mark).empty()) nest.add_axis(mark);
-  }
+  nest.ensure_both_kinds();
   return nest;
 }
 

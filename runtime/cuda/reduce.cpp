@@ -183,9 +183,7 @@ void emit(const Reduce& core, Kernel& kernel, Program& program) {
   std::vector<View*> views = views_of(nest.before);
   std::ranges::copy(views_of(nest.after), std::back_inserter(views));
   LoopNest loops(views, widest_load(nest.before, program.buffers), core.axes);
-  for (const bool reduced : {true, false}) {
-    if (loops.axes(reduced).empty()) loops.add_axis(reduced);
-  }
+  loops.ensure_both_kinds();
   nest.dims = loops.dims();
   nest.kept = loops.axes(false);
   nest.reduced = loops.axes(true);

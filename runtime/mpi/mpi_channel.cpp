@@ -4,6 +4,7 @@
 #include <weft/runtime/mpi/mpi_channel.h>
 
 #include <mpi.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <vector>
@@ -36,6 +37,21 @@ MPI_Comm private_world() {
   return world;
 }
 
+int count_sharers(MPI_Comm machine) {
+  int count = 0;
+  WEFT_MPI_CHECKED(MPI_Comm_size, machine, &count);
+#ifdef __linux__
+  cpu_set_t own = {};
+  sched_getaffinity(0, sizeof own, &own);
+  std::vector<cpu_set_t> all(count);
+  WEFT_MPI_CHECKED(MPI_Allgather, &own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE,
+                   machine);
+  count = static_cast<int>(
+      std::ranges::count_if(all, [&](cpu_set_t& set) { return CPU_EQUAL(&set, &own); }));
+#endif
+  return count;
+}
+
 class MpiChannel final : public Channel {
  public:
   MpiChannel() {
@@ -45,7 +61,7 @@ class MpiChannel final : public Channel {
     WEFT_MPI_CHECKED(MPI_Comm_split_type, first_legs_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL,
                      &machine);
     WEFT_MPI_CHECKED(MPI_Comm_rank, machine, &place_.local_rank);
-    WEFT_MPI_CHECKED(MPI_Comm_size, machine, &place_.local_ranks);
+    place_.sharers = count_sharers(machine);
     WEFT_MPI_CHECKED(MPI_Comm_free, &machine);
   }
 

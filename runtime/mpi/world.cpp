@@ -31,6 +31,8 @@ void start_unless_running() {
 
 int leave(MPI_Comm /*self*/, int /*key*/, void* attribute, void* /*state*/) {
   const std::unique_ptr<std::shared_ptr<Team>> team(static_cast<std::shared_ptr<Team>*>(attribute));
+  // In the middle of a step the others wait in an exchange, where no error can reach them.
+  if ((*team)->users != 0) MPI_Abort(MPI_COMM_WORLD, 1);
   try {
     (*team)->leave();
     return MPI_SUCCESS;

@@ -65,8 +65,9 @@ void Training::run(Executor& executor, const StepPlan& plan,
       try {
         loss = take_step(history.steps());
       } catch (const Error&) {
-        // Another rank has seen the signal first, and ended. The step has changed nothing.
+        // The step has changed nothing. It also fails once another rank has ended on a signal.
         if (StopSignals::received()) break;
+        if (history.steps() > 0) save();
         throw;
       }
       require_finite(loss, history.steps() + 1);

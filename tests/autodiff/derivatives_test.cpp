@@ -174,6 +174,20 @@ TEST(Hvp, IsTheProductWithTheHessianEvenIfThatIsNotSymmetric) {
   EXPECT_TRUE(gives(hvp(skew, {x}, {given({1, 10})})[0], {10, 2}));
 }
 
+TEST(Jvp, AnOpIsNotTakenForAProductByItsName) {
+  struct Impostor final : Op {
+    std::string name() const override { return "Multiply"; }
+    TensorType infer_shape(const ShapeContext& c) const override { return c.type(0); }
+    View compute(ComputeContext& c) const override { return c.map(3 * Expr(c.input(0))); }
+    Nodes gradient(const GradientContext& c) const override {
+      return {make_node(std::make_shared<Impostor>(), {c.grad(), c.input(1)})};
+    }
+  };
+  const Node x = given({1, 2});
+  const Node y = make_node(std::make_shared<Impostor>(), {x, given({5, 7})});
+  EXPECT_TRUE(gives(jvp(y, {x}, {given({1, 10})}), {3, 30}));
+}
+
 TEST(Jvp, BadArgumentsAreErrors) {
   const Node x = given({1, 2});
   EXPECT_ERROR(jvp(x, {x}, {}), "jvp: 0 tangents were given for 1 xs, at derivatives_test.cpp:");

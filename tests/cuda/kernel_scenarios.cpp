@@ -190,8 +190,7 @@ Nodes indexing() {
 
 Nodes draws() {
   return {random_uniform({1001}), random_uniform({3, 7}, {DType::f64}),
-          random_uniform({5}, {DType::bf16}), dropout(data({33, 8}), 0.3),
-          random_integers(-5, 1000, {50})};
+          random_uniform({5}, {DType::bf16}), dropout(data({33, 8}), 0.3), randint(-5, 1000, {50})};
 }
 
 Tensor text_of(const std::string& message) {

@@ -28,10 +28,10 @@ TEST(Shape, RefusesWhatCannotBe) {
 }
 
 TEST(Shape, BroadcastKeepsEveryPossibleLengthAndNoOther) {
-  EXPECT_EQ(broadcast(Dim::dynamic(1, 8), Dim(20)), Dim(20));
-  EXPECT_EQ(broadcast(Dim::dynamic(2, 8), Dim::dynamic(5, 9)), Dim::dynamic(5, 8));
-  EXPECT_EQ(broadcast(Dim::dynamic(1, 4), Dim::dynamic(0, 9)), Dim::dynamic(0, 9));
-  EXPECT_EQ(broadcast(Dim::dynamic(2, 8), Dim(9)), std::nullopt);
+  EXPECT_EQ(broadcast_shapes(Dim::dynamic(1, 8), Dim(20)), Dim(20));
+  EXPECT_EQ(broadcast_shapes(Dim::dynamic(2, 8), Dim::dynamic(5, 9)), Dim::dynamic(5, 8));
+  EXPECT_EQ(broadcast_shapes(Dim::dynamic(1, 4), Dim::dynamic(0, 9)), Dim::dynamic(0, 9));
+  EXPECT_EQ(broadcast_shapes(Dim::dynamic(2, 8), Dim(9)), std::nullopt);
 }
 
 }  // namespace

@@ -56,6 +56,30 @@ TEST_F(OneRankFails, OnANanThatOnlyItCouldHaveMade) {
                {.check_finite = CheckFinite::results});
 }
 
+TEST_F(OneRankFails, WithNoMemoryForItsArena) {
+  const Node wide = broadcast_shape(reduce_sum(x), {(dim(x, 0) - 1) * (int64_t{1} << 50) + 1});
+  const Node total =
+      reduce_sum(on_host(wide, [](auto inputs, Tensor& output) { output = inputs[0]; }));
+  expect_error(layer(x) + total, {Tensor::zeros({2, 2}), Tensor::zeros({2}, DType::i64)},
+               "out of memory");
+}
+
+TEST(Ranks, AStepThatOneRefusesIsAnErrorOnAll) {
+  Executor executor = on_all_ranks();
+  const Node w = variable("w", Tensor::full({1}, 1));
+  const Function step = executor.compile({}, {}, {{w, all_reduce(w)}});
+  std::string error;
+  const auto try_step = [&](auto&&...) { error = error_of([&] { step(); }); };
+  if (rank() == 0) {
+    executor.evaluate(on_host(w, try_step));
+  } else {
+    try_step();
+  }
+  EXPECT_THAT(error, testing::HasSubstr("on rank 0: the executor's variables are in use"));
+  step();
+  EXPECT_EQ(executor.get(w).item<int>(), ranks());
+}
+
 TEST(Ranks, ANanInOneRanksOwnOutputIsBlamedOnAll) {
   const Node x = cast(process_rank(), DType::f32);
   Executor executor = on_all_ranks({.check_finite = CheckFinite::results});

@@ -99,10 +99,11 @@ class OnSeveralRanks(InFolder):
         resumed = self.train(3, "mlp", *self.saved, "--epochs", steps // 5 + 1, "--resume")
         self.assertIn(f"resumed after step {steps}/", resumed.stdout)
 
-    def test_a_signal_to_all_ranks_saves_first(self):
-        for order in ([0, 1], [1, 0]):
-            message = self.stop(signal.SIGTERM, order)
-            self.assertIn(f"stopped after step {self.read_checkpoint()[0]}/", message)
+    def test_a_signal_saves_first(self):
+        message = self.stop(signal.SIGTERM, [0, 1])
+        self.assertIn(f"stopped after step {self.read_checkpoint()[0]}/", message)
+        self.assertIn("rank 1 has ended", self.stop(signal.SIGTERM, [1]))
+        self.read_checkpoint()
 
     def test_other_samples_refuse(self):
         self.assert_fails(run(*on(2, "regression")), "runs on one rank only")

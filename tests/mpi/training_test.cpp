@@ -86,6 +86,10 @@ TEST(DataParallel, VariablesStartAsRankZerosWhateverTheSeedOrTheRestoredState) {
   expect_equal_steps();
   if (is_last_rank()) together.set(model.weights[0], Tensor::zeros(model.weights[0].shape(), kF64));
   expect_equal_steps();
+  const Updates halving{{model.weights[0], model.weights[0] / 2}};
+  alone.compile({}, {}, halving)();
+  if (rank() == 0) together.compile({}, {}, halving)();
+  expect_equal_steps();
 }
 
 TEST(DataParallel, ARankWithoutSamplesAddsNothingThoughItsMeanIsNan) {
@@ -105,8 +109,10 @@ TEST(DataParallel, DropoutDiffersByRankWhileItsStateDoesNot) {
   const Node w = variable("w", Tensor::zeros({256}));
   const Node mask = dropout(full({256}, 1));
   Executor executor = on_all_ranks();
-  const Tensors got = executor.compile({}, {mask, broadcast(mask)}, {{w, all_reduce(mask)}})();
+  const Tensors got =
+      executor.compile({}, {mask, broadcast(mask), broadcast(mask, 1)}, {{w, all_reduce(mask)}})();
   EXPECT_EQ(got[0].to_vector<float>() == got[1].to_vector<float>(), rank() == 0);
+  EXPECT_EQ(got[0].to_vector<float>() == got[2].to_vector<float>(), rank() == 1);
   EXPECT_TRUE(has_same_bits(got[1], evaluate(mask)));
   EXPECT_EQ(executor.state().size(), 2U);
   EXPECT_TRUE(is_as_on_rank_zero(executor.state()));

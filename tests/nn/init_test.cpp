@@ -33,7 +33,8 @@ TEST(Init, NormalDrawsFollowTheBellIntoItsTails) {
   const Tensor draws = init::normal()({2'000'000}, DType::f64, 1);
   for (const double edge : {-4.0, -3.7, -3.0, -1.0, -0.1, 0.0, 0.2, 0.7, 2.0, 3.5, 4.0}) {
     const double share = std::erfc(edge / std::sqrt(2)) / 2;
-    const auto above = std::ranges::count_if(draws.data<double>(), [=](double x) { return x > edge; });
+    const auto above =
+        std::ranges::count_if(draws.data<double>(), [=](double x) { return x > edge; });
     EXPECT_NEAR(above, kCount * share, 4 * std::sqrt(kCount * share * (1 - share))) << edge;
   }
 }

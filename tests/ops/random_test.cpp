@@ -40,10 +40,10 @@ TEST(Random, DrawsHaveTheirMomentsAndRanges) {
     EXPECT_NEAR(reference::variance(normal), 1, 0.015);
     EXPECT_NEAR(std::ranges::count_if(normal, [](double x) { return x > 2; }), 4550, 300);
   }
-  const Values dice = values_of(evaluate(random_integers(-2, 4, {60'000})));
+  const Values dice = values_of(evaluate(randint(-2, 4, {60'000})));
   for (int face = -2; face < 4; ++face) EXPECT_NEAR(std::ranges::count(dice, face), 10'000, 400);
-  EXPECT_ERROR(random_integers(3, 3, {1}), "[3, 3) must hold");
-  EXPECT_ERROR(random_integers(0, 257, {1}, {DType::u8}), "256 does not fit u8");
+  EXPECT_ERROR(randint(3, 3, {1}), "[3, 3) must hold");
+  EXPECT_ERROR(randint(0, 257, {1}, {DType::u8}), "256 does not fit u8");
   EXPECT_ERROR(random_normal({1}, {DType::i32}), "needs a float dtype");
 }
 

@@ -76,7 +76,7 @@ TEST(CheckFinite, OnlyEveryOpStopsAtAValueThatGetsMasked) {
 }
 
 TEST(CheckFinite, LooksAtTheDrawsOfTheStepThatFailed) {
-  const Node first = random_integers(0, 10, {4});
+  const Node first = randint(0, 10, {4});
   const Node second = random_uniform({1000}) - 0.5;
   const Node count = variable("count", Tensor::zeros({}));
   Executor executor({.check_finite = CheckFinite::results});
