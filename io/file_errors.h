@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <new>
 #include <system_error>
 
 namespace weft::detail {
@@ -16,6 +17,8 @@ auto with_file(const char* function, const std::filesystem::path& path, const Bo
     return body();
   } catch (const Error& error) {
     fail("{}: '{}': {}", function, path.string(), error.what());
+  } catch (const std::bad_alloc&) {
+    fail("{}: '{}': out of memory", function, path.string());
   }
 }
 

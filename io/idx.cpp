@@ -15,6 +15,9 @@ namespace {
 
 // Deflate cannot shrink data by more than this.
 constexpr int64_t kBestCompression = 1032;
+// Real data shrinks 2 to 10 times. A small file that would fill memory is refused unread.
+constexpr int64_t kMaxExpansion = 100;
+constexpr int64_t kHarmlessBytes = 16 << 20;
 
 class GzipReader {
  public:
@@ -23,8 +26,16 @@ class GzipReader {
     if (!file_) detail::fail_with_errno("open it");
   }
 
-  int64_t most_bytes() const {
-    return file_bytes_ * (gzdirect(file_.get()) != 0 ? 1 : kBestCompression);
+  void require_room(const Shape& shape, int64_t bytes) const {
+    if (bytes > file_bytes_ * (gzdirect(file_.get()) != 0 ? 1 : kBestCompression)) {
+      fail("it is truncated: the shape {} needs {} bytes, more than it can hold", shape, bytes);
+    }
+    if (bytes > std::max(kHarmlessBytes, file_bytes_ * kMaxExpansion)) {
+      fail(
+          "its {} bytes would unpack to {}, above the limit of {} times as many; if that is "
+          "meant, gunzip it first",
+          file_bytes_, bytes, kMaxExpansion);
+    }
   }
 
   size_t read_some(std::span<std::byte> bytes) {
@@ -72,9 +83,7 @@ Tensor read_idx(GzipReader& reader) {
   detail::swap_bytes(std::as_writable_bytes(std::span(sizes)), sizeof(uint32_t));
   const Shape shape(Extents(sizes.begin(), sizes.end()));
   const int64_t bytes = shape.element_count().value() * stored_bytes;
-  if (bytes > reader.most_bytes()) {
-    fail("it is truncated: the shape {} needs {} bytes, more than it can hold", shape, bytes);
-  }
+  reader.require_room(shape, bytes);
 
   Tensor tensor = Tensor::empty(shape, dtype);
   reader.read(tensor.bytes().first(bytes), "the data");

@@ -1,0 +1,126 @@
+// libFuzzer's target for the reader that WEFT_FUZZ_READER names. It works in the current folder.
+//
+// An input's first byte is a mode, and the rest is the file. A reader may throw an Error and
+// nothing else, and what it accepts must be consistent.
+#include <weft/graph/error.h>
+#include <weft/io/checkpoint.h>
+#include <weft/io/csv.h>
+#include <weft/io/idx.h>
+#include <weft/io/npy.h>
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <fstream>
+#include <stdexcept>
+
+namespace weft {
+namespace {
+
+constexpr const char* kInput = "input";
+constexpr const char* kCopy = "copy";
+
+void require(bool holds, const char* what) {
+  if (!holds) throw std::logic_error(what);
+}
+
+void write_input(const std::string& contents) {
+  std::ofstream(kInput, std::ios::binary) << contents;
+}
+
+// What `load` returns, or nothing if it refuses the file.
+template <class Load>
+auto accepted(const Load& load) -> std::optional<decltype(load())> {
+  try {
+    return load();
+  } catch (const Error& error) {
+    require(std::string_view(error.what()).find("'input': ") != std::string_view::npos,
+            "the error does not name the file");
+    return std::nullopt;
+  }
+}
+
+bool is_same(const Tensor& a, const Tensor& b) {
+  return a.shape() == b.shape() && a.dtype() == b.dtype() &&
+         std::ranges::equal(a.bytes(), b.bytes());
+}
+
+// Mutation alone seldom keeps a header's length right. In odd modes `start` and the length are put
+// in front, and the first newline ends the header.
+std::string framed(uint8_t mode, std::string_view start, size_t width, const std::string& file) {
+  if (mode % 2 == 0) return file;
+  const uint64_t length = std::min(file.find('\n'), file.size() - 1) + 1;
+  return std::string(start).append(reinterpret_cast<const char*>(&length), width) + file;
+}
+
+void fuzz_safetensors(uint8_t mode, const std::string& file) {
+  write_input(framed(mode, "", 8, file));
+  const auto metadata = accepted([] { return load_safetensors_metadata(kInput); });
+  const auto tensors = accepted([] { return load_safetensors(kInput); });
+  const auto checkpoint = accepted([] { return load_checkpoint(kInput); });
+  require(!checkpoint || tensors, "a checkpoint is not a safetensors file");
+  if (!tensors) return;
+  save_safetensors(kCopy, *tensors, metadata.value());
+  const auto is_same_entry = [](const auto& a, const auto& b) {
+    return a.first == b.first && is_same(a.second, b.second);
+  };
+  require(std::ranges::equal(load_safetensors(kCopy), *tensors, is_same_entry), "tensors changed");
+  require(load_safetensors_metadata(kCopy) == metadata, "the metadata changed");
+}
+
+void fuzz_npy(uint8_t mode, const std::string& file) {
+  write_input(framed(mode, {"\x93NUMPY\1\0", 8}, 2, file));
+  const auto tensor = accepted([] { return load_npy(kInput); });
+  if (!tensor) return;
+  save_npy(kCopy, *tensor);
+  require(is_same(load_npy(kCopy), *tensor), "the tensor changed");
+}
+
+// Odd modes also gzip the file, since mutation cannot keep a checksum right.
+void fuzz_idx(uint8_t mode, const std::string& file) {
+  write_input(file);
+  const auto plain = accepted([] { return load_idx(kInput); });
+  if (mode % 2 == 0 || file.starts_with("\x1f\x8b")) return;
+  gzFile packed = gzopen(kInput, "wb1");
+  gzwrite(packed, file.data(), file.size());
+  gzclose(packed);
+  const auto unpacked = accepted([] { return load_idx(kInput); });
+  require(plain ? unpacked && is_same(*plain, *unpacked) : !unpacked, "gzip changed the result");
+}
+
+void fuzz_csv(uint8_t mode, const std::string& file) {
+  write_input(file);
+  CsvOptions options;
+  options.separator = std::array<std::optional<char>, 4>{std::nullopt, ',', ' ', '\t'}[mode % 4];
+  if ((mode & 4) != 0) options.decimal = (mode & 8) != 0 ? ',' : '.';
+  if ((mode & 16) != 0) options.header = (mode & 8) != 0;
+  if ((mode & 32) != 0) options.missing = -1;
+  if ((mode & 64) != 0) options.ignore_columns = {"1"};
+  if ((mode & 128) != 0) options.skip_lines = 1;
+  const auto table = accepted([&] { return load_csv(kInput, options); });
+  if (!table) return;
+  require(table->values.size(0) > 0 && table->values.size(1) == std::ssize(table->columns),
+          "the names do not fit the values");
+  const auto is_finite = [](float value) { return std::isfinite(value); };
+  require(std::ranges::all_of(table->values.data<float>(), is_finite), "a value is not finite");
+}
+
+auto chosen_reader() {
+  const char* name = std::getenv("WEFT_FUZZ_READER");
+  require(name != nullptr, "WEFT_FUZZ_READER is not set");
+  const std::map<std::string, void (*)(uint8_t, const std::string&)> readers{
+      {"safetensors", fuzz_safetensors}, {"npy", fuzz_npy}, {"idx", fuzz_idx}, {"csv", fuzz_csv}};
+  return readers.at(name);
+}
+
+}  // namespace
+}  // namespace weft
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const auto fuzz = weft::chosen_reader();
+  if (size > 0) fuzz(data[0], std::string(data + 1, data + size));
+  return 0;
+}
