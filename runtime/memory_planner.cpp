@@ -57,11 +57,7 @@ class OffsetAllocator {
       if (size > bytes) add_gap(offset + bytes, size - bytes);
       return offset;
     }
-    int64_t offset = end_;
-    if (const std::optional<int64_t> top = gap_ending_at(end_)) {
-      offset = *top;
-      remove_gap(offset);
-    }
+    const int64_t offset = take_gap_below(end_);
     if (bytes > Dim::kUnbounded / 2 - offset) fail("the step needs more than 2^62 bytes");
     end_ = offset + bytes;
     return offset;
@@ -69,21 +65,19 @@ class OffsetAllocator {
 
   void give_back(int64_t offset, int64_t bytes) {
     if (by_offset_.contains(offset + bytes)) bytes += remove_gap(offset + bytes);
-    if (const std::optional<int64_t> below = gap_ending_at(offset)) {
-      offset = *below;
-      bytes += remove_gap(offset);
-    }
-    add_gap(offset, bytes);
+    const int64_t start = take_gap_below(offset);
+    add_gap(start, offset + bytes - start);
   }
 
   int64_t end() const { return end_; }
 
  private:
-  std::optional<int64_t> gap_ending_at(int64_t end) const {
+  // Removes the gap that ends at `end`, and returns its start. Without one that is `end`.
+  int64_t take_gap_below(int64_t end) {
     const auto above = by_offset_.lower_bound(end);
-    if (above == by_offset_.begin()) return std::nullopt;
+    if (above == by_offset_.begin()) return end;
     const auto [offset, size] = *std::prev(above);
-    return offset + size == end ? std::optional(offset) : std::nullopt;
+    return offset + size == end ? end - remove_gap(offset) : end;
   }
 
   void add_gap(int64_t offset, int64_t size) {

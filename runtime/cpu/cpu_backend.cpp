@@ -1,3 +1,4 @@
+#include <weft/runtime/cpu/arena_poison.h>
 #include <weft/runtime/cpu/cpu_backend.h>
 #include <weft/runtime/cpu/cpu_kernel.h>
 #include <weft/runtime/cpu/float_mode.h>
@@ -13,7 +14,7 @@ namespace {
 
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(KernelList list, ThreadPool& pool) : pool_(pool) {
+  CpuExecutable(KernelList list, ThreadPool& pool) : pool_(pool), poison_(list) {
     const Target target{list.buffers, pool.size()};
     for (Kernel& kernel : list.kernels) {
       kernels_.push_back(
@@ -33,7 +34,7 @@ class CpuExecutable final : public Executable {
     using Clock = std::chrono::steady_clock;
     for (size_t index = 0; index < kernels_.size(); ++index) {
       const Clock::time_point start = seconds.empty() ? Clock::time_point() : Clock::now();
-      kernels_[index]->run(frame);
+      poison_.run(*kernels_[index], index, frame);
       if (!seconds.empty())
         seconds[index] = std::chrono::duration<double>(Clock::now() - start).count();
     }
@@ -41,6 +42,7 @@ class CpuExecutable final : public Executable {
 
  private:
   ThreadPool& pool_;
+  ArenaPoison poison_;
   std::vector<std::unique_ptr<CpuKernel>> kernels_;
   int64_t scratch_bytes_ = 0;
   int64_t shared_bytes_ = 0;
