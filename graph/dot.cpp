@@ -2,6 +2,7 @@
 #include <weft/graph/format.h>
 #include <weft/graph/leaf_info.h>
 #include <weft/graph/node_data.h>
+#include <weft/graph/printable.h>
 #include <weft/graph/traversal.h>
 
 #include <unordered_set>
@@ -12,34 +13,20 @@ using namespace detail;
 
 namespace {
 
-// The bytes of the UTF-8 character that `text` starts with, or 0 if there is none to show.
-size_t printable_length(std::string_view text) {
-  const auto byte = [&](size_t i) { return i < text.size() ? static_cast<uint8_t>(text[i]) : 0; };
-  if (byte(0) < 0x80) return byte(0) >= ' ' && byte(0) != 0x7f ? 1 : 0;
-  if (byte(0) < 0xc2 || byte(0) > 0xf4) return 0;
-  const size_t length = byte(0) < 0xe0 ? 2 : byte(0) < 0xf0 ? 3 : 4;
-  for (size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-  }
-  return length;
-}
-
 // Graphviz reads escapes and HTML entities even in quotes, and limits a string's unbroken length.
 std::string escaped(std::string_view text) {
   constexpr int kLettersInLine = 60;
   std::string result;
-  for (int letters = 0; !text.empty(); ++letters) {
-    if (letters > 0 && letters % kLettersInLine == 0) result += R"(\n" + ")";
-    const size_t length = printable_length(text);
-    if (length == 0) {
-      result += fmt::format(R"(\\x{:02x})", static_cast<uint8_t>(text[0]));
-    } else if (text[0] == '&') {
-      result += "&amp;";
-    } else {
-      if (text[0] == '"' || text[0] == '\\') result += '\\';
-      result += text.substr(0, length);
+  int letters = 0;
+  for (const char byte : printable(text)) {
+    const bool starts_a_letter = (byte & 0xc0) != 0x80;
+    if (starts_a_letter && letters++ == kLettersInLine) {
+      result += R"(\n" + ")";
+      letters = 1;
     }
-    text.remove_prefix(std::max<size_t>(length, 1));
+    if (byte == '"' || byte == '\\') result += '\\';
+    result += byte;
+    if (byte == '&') result += "amp;";
   }
   return result;
 }

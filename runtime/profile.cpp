@@ -1,4 +1,5 @@
 #include <weft/graph/format.h>
+#include <weft/graph/printable.h>
 #include <weft/runtime/profile.h>
 
 #include <algorithm>
@@ -16,9 +17,9 @@ double billions_a_second(int64_t count, double seconds) {
 
 std::string quoted(std::string_view text) {
   std::string json = "\"";
-  for (const char letter : text) {
-    const bool is_plain = letter != '"' && letter != '\\' && static_cast<uint8_t>(letter) >= ' ';
-    json += is_plain ? std::string{letter} : fmt::format("\\u{:04x}", static_cast<int>(letter));
+  for (const char letter : detail::printable(text)) {
+    if (letter == '"' || letter == '\\') json += '\\';
+    json += letter;
   }
   return json + '"';
 }

@@ -26,8 +26,11 @@ TEST(Dot, DrawsTheForwardAndTheBackwardGraphApart) {
 
 TEST(Dot, GraphvizShowsNamesAsText) {
   if (std::system("dot -V 2>/dev/null") != 0) GTEST_SKIP() << "Graphviz is not installed";
-  const Node x = placeholder("a\"]; n9 [label=\"<b>&lt;\\N\\", {}) +
-                 placeholder("größe\n\xff", {}) + placeholder(std::string(20000, 'w'), {});
+  const Node x =
+      placeholder("a\"]; n9 [label=\"<b>&lt;\\N\\", {}) + placeholder("größe\n\xff", {}) +
+      // Too long a form, a surrogate, a code that XML forbids, and one above all of Unicode.
+      placeholder("\xe0\x80\xbc \xed\xa0\x80 \xef\xbf\xbf \xf4\x90\x80\x80", {}) +
+      placeholder(std::string(20000, 'w'), {});
   const TemporaryFolder folder;
   const std::string path = folder.write("graph.dot", to_dot({x}));
   ASSERT_EQ(std::system(("dot -Tsvg -O '" + path + "' 2>'" + path + ".log'").c_str()), 0);
@@ -35,6 +38,7 @@ TEST(Dot, GraphvizShowsNamesAsText) {
   const std::string svg = read_file(path + ".svg");
   EXPECT_THAT(svg, HasSubstr(R"(>a&quot;]; n9 [label=&quot;&lt;b&gt;&amp;lt;\N\</text>)"));
   EXPECT_THAT(svg, HasSubstr(R"(>größe\x0a\xff</text>)"));
+  EXPECT_THAT(svg, HasSubstr(R"(>\xe0\x80\xbc \xed\xa0\x80 \xef\xbf\xbf \xf4\x90\x80\x80</text>)"));
   EXPECT_THAT(svg, Not(HasSubstr("<title>n9</title>")));
 }
 

@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "support/helpers.h"
 
 namespace weft {
@@ -35,9 +37,16 @@ TEST(Profile, TheTraceLaysKernelsEndToEndAndKeepsNamesAsText) {
        {"map (3)", "", {}, 1e-6}}};
   const std::string trace = profile.chrome_trace();
   EXPECT_THAT(trace, testing::StartsWith("{\"traceEvents\":[\n{\"name\":\"map (2)\",\"ph\":\"X\""));
-  EXPECT_THAT(trace, HasSubstr(R"("source":"gradient of a\u0022b\u005c\u000a at m.cpp:7")"));
+  EXPECT_THAT(trace, HasSubstr(R"("source":"gradient of a\"b\\\\x0a at m.cpp:7")"));
   EXPECT_THAT(trace, HasSubstr(R"("GFLOP/s":2.0,"GB/s":4.0)"));
   EXPECT_THAT(trace, HasSubstr(R"("ts":2.000,"dur":1.000)"));
+}
+
+TEST(Profile, TheTraceIsJsonWhateverTheBytesOfNamesAndPaths) {
+  const Profile profile{{{"map (2)", "größe\"}]\xed\xa0\x80", {nullptr, {"caf\xe9.cpp", 7}}}}};
+  const nlohmann::json events = nlohmann::json::parse(profile.chrome_trace()).at("traceEvents");
+  ASSERT_EQ(events.size(), 1);
+  EXPECT_EQ(events[0]["args"]["source"], R"(größe"}]\xed\xa0\x80 at caf\xe9.cpp:7)");
 }
 
 }  // namespace
