@@ -38,6 +38,8 @@ void HostCall::run(std::byte* destination) const {
     }
   } catch (const std::exception& error) {
     throw blame(kernel_.source, error.what());
+  } catch (...) {
+    throw blame(kernel_.source, "the callback threw something that is no std::exception");
   }
   // The callback may assign a tensor of its own instead of filling ours.
   if (output.bytes().data() != destination) std::ranges::copy(output.bytes(), destination);

@@ -29,7 +29,7 @@ class Lowering {
       if (leaf_info(node) != nullptr) continue;
       try {
         lower_node(node, values_[index], signature_.computed[index]);
-      } catch (const Error& error) {
+      } catch (const std::exception& error) {
         throw error_at(node.origin(), error.what(), node.op().name());
       }
     }
