@@ -44,6 +44,21 @@ TEST_F(Idx, EveryTruncationIsAnError) {
   }
 }
 
+TEST_F(Idx, GzipBombsAreRefusedUnread) {
+  const std::string zeros(17 << 20, '\0');
+  EXPECT_ERROR(load(gzipped("\0\0\x08\1\1\x10\0\0"s + zeros)),
+               "would unpack to 17825792, above the limit of 100 times");
+  EXPECT_ERROR(load(gzipped(bytes_ + zeros)), "more data than its shape");
+  // A file that unpacks to little may shrink as much as it likes.
+  EXPECT_EQ(load(gzipped("\0\0\x08\1\0\x10\0\0"s + zeros.substr(0, 1 << 20))).size(), 1 << 20);
+}
+
+TEST_F(Idx, HugeShapesAreRefusedBeforeAllocating) {
+  EXPECT_ERROR(load("\0\0\x0e\1\xff\xff\xff\xff"s), "more than it can hold");
+  EXPECT_ERROR(load("\0\0\x08\3"s + std::string(12, '\xff')), "2^56 elements");
+  EXPECT_ERROR(load("\0\0\x08\x21"s + std::string(4 * 33, '\0')), "rank 33 is above the limit");
+}
+
 TEST_F(Idx, OtherDamageIsNamed) {
   EXPECT_ERROR(load_idx(folder_ / "absent"), "absent': cannot read it: No such file");
   EXPECT_ERROR(load_idx(folder_ / ""), "Is a directory");

@@ -3,6 +3,7 @@
 
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,6 +11,17 @@
 #include <random>
 
 #include "support/helpers.h"
+
+namespace {
+bool sync_finds_no_space = false;
+}
+
+// A file system that allocates blocks late reports a full disk only here.
+extern "C" int fsync(int file) {  // NOLINT(readability-inconsistent-declaration-parameter-name)
+  if (!sync_finds_no_space) return static_cast<int>(syscall(SYS_fsync, file));
+  errno = ENOSPC;
+  return -1;
+}
 
 namespace weft {
 namespace {
@@ -62,6 +74,27 @@ TEST_F(Saving, AFailedWriteLeavesTheOldFileAndNoOther) {
   }
 }
 
+TEST_F(Saving, WhereverTheDiskFillsUpThePreviousCheckpointOpensWhole) {
+  const State previous{{"w", counting({9})}};
+  const auto save_next = [&] { save_checkpoint(path_, {{"w", Tensor::full({9}, 1)}}); };
+  const auto expect_previous = [&] {
+    EXPECT_TRUE(has_same_bits(load_checkpoint(path_).state.at("w"), previous.at("w")));
+    EXPECT_EQ(count_files(), 1);
+  };
+  save_checkpoint(path_, previous);
+  for (rlim_t room = 0; room < fs::file_size(path_); ++room) {
+    const std::string error = (FileSizeLimit(room), error_of(save_next));
+    EXPECT_THAT(error, testing::HasSubstr("cannot write it")) << room;
+    expect_previous();
+  }
+  sync_finds_no_space = true;
+  EXPECT_ERROR(save_next(), "cannot write it: No space left on device");
+  sync_finds_no_space = false;
+  expect_previous();
+  save_next();
+  EXPECT_TRUE(has_same_bits(load_checkpoint(path_).state.at("w"), Tensor::full({9}, 1)));
+}
+
 TEST_F(Saving, AKillAtAnyMomentLeavesAWholeCheckpoint) {
   const auto save = [&](int number) {
     const Tensor value = Tensor::full({1 << 14}, number, DType::i32);
@@ -69,15 +102,23 @@ TEST_F(Saving, AKillAtAnyMomentLeavesAWholeCheckpoint) {
   };
   save(0);
   std::mt19937 random(1);
-  for (int round = 0; round < 200; ++round) {
+  // A kill between two saves shows nothing. One within a save leaves its temporary file.
+  for (int round = 0; count_files() <= 200; ++round) {
+    ASSERT_LT(round, 10'000) << "too few kills came during a save";
+    std::array<int, 2> started{};
+    ASSERT_EQ(pipe(started.data()), 0);
     const pid_t child = fork();
     ASSERT_GE(child, 0);
+    close(started[1]);
     if (child == 0) {
       error_of([&] {
         for (int number = 1; number < 100'000; ++number) save(number);
       });
       std::_Exit(1);
     }
+    char nothing = 0;
+    EXPECT_EQ(read(started[0], &nothing, 1), 0);  // Returns once the child runs.
+    close(started[0]);
     usleep(random() % 5000);
     kill(child, SIGKILL);
     int status = 0;
