@@ -17,6 +17,7 @@ target_link_libraries(weft_tests PRIVATE weft_test_support)
 set_source_files_properties(io/checkpoint_test.cpp PROPERTIES
   COMPILE_DEFINITIONS WEFT_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}" SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(weft_tests PRIVATE weft::testing GTest::gmock_main fmt::fmt Threads::Threads
+                      nlohmann_json::nlohmann_json
                       $<IF:$<TARGET_EXISTS:weft_zlib>,weft_zlib,ZLIB::ZLIB>)
 target_precompile_headers(weft_tests PRIVATE <gmock/gmock.h> <weft/weft.h> <cmath> <random>)
 # Test code only builds graphs, and compiles three times as fast unoptimised.
@@ -28,17 +29,10 @@ add_custom_target(weft_checks DEPENDS weft_tests)
 gtest_discover_tests(weft_tests TEST_FILTER -Slow* NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 gtest_discover_tests(weft_tests TEST_FILTER Slow* PROPERTIES LABELS slow RUN_SERIAL ON)
 
+add_subdirectory(fuzz)
+add_subdirectory(reliability)
 if(TARGET weft::cuda)
   add_subdirectory(cuda)
-endif()
-
-# It replaces malloc, so it is a program of its own, and cannot share that with a sanitizer.
-if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  add_executable(weft_allocation_tests allocation_test.cpp)
-  weft_own_target(weft_allocation_tests)
-  target_link_libraries(weft_allocation_tests PRIVATE weft::weft GTest::gmock_main)
-  gtest_discover_tests(weft_allocation_tests)
-  add_dependencies(weft_checks weft_allocation_tests)
 endif()
 
 function(weft_package_test name)

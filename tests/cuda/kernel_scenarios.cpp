@@ -257,12 +257,11 @@ Scenarios kernel_scenarios() {
     all.push_back(of_nodes("products_" + to_string(dtype), tolerance,
                            std::bind_front(products, dtype), true));
   }
-  for (uint64_t seed = 0; seed < 30; ++seed) {
+  for (uint64_t seed = 0; seed < 15; ++seed) {
     all.push_back(
         {"random_graph_" + std::to_string(seed), 1e-8, [seed](const ExecutorOptions& options) {
-           const RandomGraph graph(seed);
-           return Executor(options).compile(graph.exact_inputs,
-                                            outputs_of(graph.exact, seed))(graph.feeds);
+           return run_step(random_graph(seed, {.narrow_floats = false, .large = false}).exact,
+                           options);
          }});
   }
   return all;

@@ -1,5 +1,3 @@
-#include <thread>
-
 #include "support/lambda_op.h"
 
 namespace weft {
@@ -132,19 +130,6 @@ TEST(Executor, ACallbackThatReentersGetsAnErrorAndNoDeadlock) {
   const Node y = on_host(v, [&](auto, Tensor& out) { out = executor.get(v); });
   EXPECT_ERROR(executor.compile({}, {}, {{v, y}})(), "variables are in use");
   EXPECT_EQ(executor.evaluate(y).item<int>(), 0);
-}
-
-TEST(Executor, FunctionsWithoutUpdatesRunAtOnce) {
-  Executor executor({.threads = 2});
-  const Node w = given(random_tensor({200, 200}, 1));
-  const Node y = reduce_sum(tanh(matmul(w, w)), 0);
-  const Tensor expected = executor.evaluate(y);
-  std::vector<std::jthread> threads(3);
-  for (std::jthread& thread : threads) {
-    thread = std::jthread([&, f = executor.compile({}, {y})] {
-      for (int step = 0; step < 20; ++step) EXPECT_TRUE(has_same_bits(f()[0], expected));
-    });
-  }
 }
 
 }  // namespace

@@ -1,31 +1,45 @@
-#include "support/random_graph.h"
+#include <weft/runtime/cpu/arena_poison.h>
+
+#include "support/lambda_op.h"
+#include "support/random_graph_check.h"
+#include "support/random_graph_choices.h"
 
 namespace weft {
 namespace {
 
-class RandomGraphs : public testing::TestWithParam<uint64_t> {};
-
-TEST_P(RandomGraphs, ShapesLieWithinTheirBoundsAndOptimisedPlansMatchPlainOnes) {
-  constexpr uint64_t kGraphs = 250;
-  for (uint64_t seed = GetParam() * kGraphs; seed < (GetParam() + 1) * kGraphs; ++seed) {
-    SCOPED_TRACE(seed);
-    const RandomGraph graph(seed);
-    for (size_t index = 0; index < graph.exact.size(); ++index) {
-      ASSERT_TRUE(graph.vague[index].shape().contains(graph.exact[index].shape()))
-          << graph.vague[index].shape() << " of " << graph.exact[index].op().name();
-    }
-    const Tensors plain =
-        Executor(all_options().back())
-            .compile(graph.exact_inputs, outputs_of(graph.exact, seed))(graph.feeds);
-    const Tensors optimised =
-        Executor().compile(graph.vague_inputs, outputs_of(graph.vague, seed))(graph.feeds);
-    for (size_t index = 0; index < plain.size(); ++index) {
-      ASSERT_TRUE(is_near(optimised[index], plain[index], 1e-8)) << "output " << index;
-    }
+RandomGraphTally check_seeds(uint64_t first, uint64_t count) {
+  RandomGraphTally tally;
+  for (uint64_t seed = first; seed < first + count; ++seed) {
+    EXPECT_EQ(check_random_graph(seed, tally), "");
   }
+  // The checks may leave a graph undecided, but that must stay the exception.
+  EXPECT_LE(tally.ill_conditioned, tally.graphs / 200);
+  EXPECT_LE(tally.differences_unsteady, tally.graphs / 50);
+  EXPECT_GE(tally.differences_agreed, tally.graphs / 2);
+  EXPECT_GE(tally.failed_steps, tally.graphs / 10);
+  return tally;
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, RandomGraphs, testing::Range<uint64_t>(0, 8));
+TEST(RandomGraphs, AFewPassEveryCheck) { check_seeds(0, 200); }
+
+TEST(SlowRandomGraphs, ThousandsPassEveryCheckAndUseEveryRule) {
+  RandomGraphTally tally = check_seeds(200, 3800);
+  for (const Rule& rule : all_rules()) EXPECT_GE(tally.uses_of_rules[rule.name], 20) << rule.name;
+}
+
+#ifdef WEFT_POISONS_ARENAS
+TEST(ArenaDeathTest, ReadingABufferAfterItsLastKernelIsReported) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const float* kept = nullptr;
+  const auto keep = [&](std::span<const Tensor> inputs, Tensor& output) {
+    kept = inputs[0].data<float>().data();
+    output = inputs[0].clone();
+  };
+  const auto read_late = [&](auto, Tensor& output) { output.data<float>()[0] = *kept; };
+  const Node y = on_host(on_host(sin(given(Values{1})), keep), read_late);
+  EXPECT_DEATH(Executor({.reuse_buffers = false}).evaluate(y), "use-after-poison");
+}
+#endif
 
 }  // namespace
 }  // namespace weft

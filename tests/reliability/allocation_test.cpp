@@ -1,44 +1,17 @@
-// Counts calls of glibc's allocator itself, on every thread, so operator new is counted too.
 #include <weft/weft.h>
 
 #include <gtest/gtest.h>
 
-#include <atomic>
-#include <cerrno>
-
-namespace {
-
-std::atomic<int64_t> allocations = 0;
-
-}  // namespace
-
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-*)
-extern "C" {
-void* __libc_malloc(size_t size);
-void* __libc_calloc(size_t count, size_t size);
-void* __libc_realloc(void* block, size_t size);
-void* __libc_memalign(size_t alignment, size_t size);
-
-void* malloc(size_t size) { return ++allocations, __libc_malloc(size); }
-void* calloc(size_t count, size_t size) { return ++allocations, __libc_calloc(count, size); }
-void* realloc(void* block, size_t size) { return ++allocations, __libc_realloc(block, size); }
-void* memalign(size_t align, size_t size) { return ++allocations, __libc_memalign(align, size); }
-void* aligned_alloc(size_t align, size_t size) { return memalign(align, size); }
-int posix_memalign(void** block, size_t align, size_t size) {
-  *block = memalign(align, size);
-  return *block != nullptr ? 0 : ENOMEM;
-}
-}
-// NOLINTEND(bugprone-reserved-identifier, readability-*)
+#include "heap.h"
 
 namespace weft {
 namespace {
 
 template <class Action>
 int64_t allocations_of(const Action& action) {
-  const int64_t before = allocations;
+  const int64_t before = heap_use().allocations;
   action();
-  return allocations - before;
+  return heap_use().allocations - before;
 }
 
 TEST(Allocation, TrainingStepsAllocateNothingOnceTheirPlansExist) {

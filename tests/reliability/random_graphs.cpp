@@ -1,0 +1,51 @@
+// Checks the random graphs of a range of seeds: weft_random_graphs FIRST COUNT
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cstring>
+
+#include "support/random_graph_check.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/common_interface_defs.h>
+#endif
+
+namespace {
+
+uint64_t current_seed = 0;
+
+bool parse(const char* text, uint64_t& number) {
+  const char* end = text + std::strlen(text);
+  const auto [stop, error] = std::from_chars(text, end, number);
+  return error == std::errc{} && stop == end;
+}
+
+}  // namespace
+
+int main(int count_of_words, char** words) {
+  uint64_t first = 0;
+  uint64_t count = 0;
+  if (count_of_words != 3 || !parse(words[1], first) || !parse(words[2], count)) {
+    fmt::print(stderr, "usage: ./dev random-graphs FIRST_SEED COUNT\n");
+    return 2;
+  }
+#ifdef __SANITIZE_ADDRESS__
+  __sanitizer_set_death_callback([] { fmt::print(stderr, "at seed {}\n", current_seed); });
+#endif
+  weft::RandomGraphTally tally;
+  int64_t faults = 0;
+  for (uint64_t done = 0; done < count; ++done) {
+    if (done > 0 && done % 5000 == 0) fmt::print(stderr, "{} of {}\n", done, count);
+    current_seed = first + done;
+    const std::string fault = weft::check_random_graph(current_seed, tally);
+    if (fault.empty()) continue;
+    fmt::print(stderr, "{}\n", fault);
+    ++faults;
+  }
+  fmt::print(
+      "{} faults in {} graphs of {} rules. Ill-conditioned: {}. Finite differences: {} agreed, {} "
+      "unsteady. Steps failed on purpose: {}.\n",
+      faults, count, tally.uses_of_rules.size(), tally.ill_conditioned, tally.differences_agreed,
+      tally.differences_unsteady, tally.failed_steps);
+  return faults == 0 ? 0 : 1;
+}

@@ -1,0 +1,97 @@
+// The operands and the random settings of the rules that grow a random graph.
+#pragma once
+
+#include <random>
+
+#include "support/random_graph.h"
+
+namespace weft {
+
+/// A rule runs twice on the same random numbers: for the exact step, and then for the vague one.
+/// So it must decide by `dims()` and its draws alone, never by a node's shape.
+class Choices {
+ public:
+  using Build = std::function<Node(Choices&)>;
+
+  Choices(uint64_t seed, const RandomGraphOptions& options);
+
+  int64_t pick(int64_t low, int64_t high);
+  bool one_in(int64_t count) { return pick(1, count) == 1; }
+  bool coin() { return one_in(2); }
+  template <class T>
+  T one_of(std::initializer_list<T> choices) {
+    return choices.begin()[pick(0, std::ssize(choices) - 1)];
+  }
+  int64_t length();
+  DType float_dtype();
+  DType any_dtype();
+  /// A literal, or in the vague step sometimes a feed.
+  Size size(int64_t value);
+  /// A name that no other rule of this graph has.
+  std::string stream() const { return "stream" + std::to_string(known_values_); }
+
+  // The rule's main operand: as it is, or turned into a float, a small integer or a boolean.
+  Node any();
+  Node real();
+  Node integer();
+  Node truth();
+  /// From now on the operand has this rank: its first axes are joined, or it is broadcast.
+  Choices& with_rank(int64_t wanted);
+  const Extents& dims() const { return dims_; }
+  int64_t rank() const { return std::ssize(dims_); }
+  int64_t elements() const;
+  /// One of the operand's, from -rank on. A scalar becomes a vector first.
+  int64_t axis();
+  int64_t length_of(int64_t axis) const { return dims_[axis < 0 ? axis + rank() : axis]; }
+  Extents dims_with(int64_t axis, int64_t length) const;
+
+  // Further operands: values that the graph has, views of them, or new leaves.
+  Node other(const Extents& dims, DType dtype);
+  /// With the dtype of `x`, and a shape that broadcasts to the main operand's.
+  Node beside(const Node& x);
+  /// In [low, end): fed, or computed from other values.
+  Node indices(const Extents& dims, int64_t low, int64_t end);
+  Node float_leaf();
+
+  /// Adds the result of `build` on the value `operand`, unless it does not apply or is too large.
+  bool try_to_add(const Build& build, size_t operand);
+  static std::string leaf_name(size_t value) { return "leaf" + std::to_string(value); }
+  /// A float of a random shape.
+  void add_first_leaf();
+  void add_variable(const Extents& dims, DType dtype);
+  /// Appends the feeds of sizes, so that all others have the same place in both steps.
+  RandomGraph finish() &&;
+
+  RandomGraph graph;
+
+ private:
+  enum class Kind : uint8_t { placeholder, variable, constant };
+
+  const RandomStep& step() const { return is_vague_ ? graph.vague : graph.exact; }
+  Node leaf(Kind kind, const Extents& dims, DType dtype, double low, double high);
+  static Shape vague_shape(const Extents& dims, uint64_t seed);
+  Node as_real(const Node& x);
+
+  std::mt19937_64 engine_;
+  uint64_t jitter_;
+  bool is_large_;
+  int64_t most_elements_;
+  std::vector<std::pair<Node, Tensor>> fed_sizes_;
+
+  // Of the rule that is running.
+  bool is_vague_ = false;
+  Node operand_;
+  Extents dims_;
+  size_t known_values_ = 0;  // Those from before it started.
+  size_t known_leaves_ = 0;
+  size_t next_value_ = 0;  // In the second run, the leaf that the first one made at this point.
+};
+
+struct Rule {
+  const char* name;
+  Choices::Build build;
+};
+
+const std::vector<Rule>& all_rules();
+
+}  // namespace weft
