@@ -7,6 +7,7 @@
 
 #include "cuda/comparison.h"
 #include "cuda/stand_in/libraries.h"
+#include "support/lambda_op.h"
 
 namespace weft {
 namespace {
@@ -112,6 +113,22 @@ TEST(CudaPlan, OtherShapesAndConstantsReuseTheCode) {
   ASSERT_EQ(own.compiler.sources().size(), 1);
   EXPECT_THAT(own.compiler.sources()[0].text, HasSubstr("Pack<f32, 4>"));
   EXPECT_THAT(own.compiler.sources()[0].text, testing::Not(HasSubstr("a name")));
+}
+
+TEST(CudaPlan, NoNameOrMessageReachesTheSource) {
+  stand_in::Lab own;
+  own.only_collects = true;
+  const std::string name = "*/ chosen \"\n#error";
+  const Node x = placeholder(name, {4}, DType::f32, {"chosen.cpp", 1});
+  const Node checked = custom({cast(x, DType::i64)}, [&](ComputeContext& c) {
+    return c.checked(c.input(0), Expr(c.input(0)) == Expr(c.input(0)), name);
+  });
+  const Node y = dropout(x * variable(name, Tensor::zeros({4})), 0.5, {.stream = name});
+  Executor({.device = stand_in::device(own)}).compile({x}, {y, checked})({Tensor::zeros({4})});
+  ASSERT_FALSE(own.compiler.sources().empty());
+  for (const detail::cuda::KernelSource& source : own.compiler.sources()) {
+    EXPECT_THAT(source.text, testing::Not(HasSubstr("chosen")));
+  }
 }
 
 TEST(CudaDevice, AGpuThatIsNotThereIsAnError) {

@@ -109,15 +109,17 @@ TEST_F(Saving, AKillAtAnyMomentLeavesAWholeCheckpoint) {
     ASSERT_EQ(pipe(started.data()), 0);
     const pid_t child = fork();
     ASSERT_GE(child, 0);
-    close(started[1]);
     if (child == 0) {
       error_of([&] {
-        for (int number = 1; number < 100'000; ++number) save(number);
+        save(1);
+        close(started[1]);
+        for (int number = 2; number < 100'000; ++number) save(number);
       });
       std::_Exit(1);
     }
+    close(started[1]);
     char nothing = 0;
-    EXPECT_EQ(read(started[0], &nothing, 1), 0);  // Returns once the child runs.
+    EXPECT_EQ(read(started[0], &nothing, 1), 0);  // Returns once the child is under way.
     close(started[0]);
     usleep(random() % 5000);
     kill(child, SIGKILL);
