@@ -14,30 +14,52 @@
 
 namespace weft::detail::cpu {
 
+#ifdef WEFT_POISONS_ARENAS
+
+/// Lasts for one step, since other plans lay the same arena out in other ways.
 class ArenaPoison {
  public:
-#ifdef WEFT_POISONS_ARENAS
-  explicit ArenaPoison(const KernelList& list);
-  /// Runs `kernel`, which is the list's at `index`. A step runs them in order, from the first.
-  void run(const CpuKernel& kernel, size_t index, const Frame& frame) const;
+  struct Lifetimes {
+    explicit Lifetimes(const KernelList& list);
 
- private:
-  struct Block {
-    int buffer;
-    int64_t bytes;
+    struct Block {
+      int buffer;
+      int64_t bytes;
+    };
+    // Per kernel.
+    std::vector<std::vector<Block>> born;
+    std::vector<std::vector<Block>> dying;
   };
 
-  void set_all(const Frame& frame, bool poisoned) const;
+  ArenaPoison(const Lifetimes& lifetimes, const Frame& frame);
+  ~ArenaPoison() { set_all(false); }
+  ArenaPoison(const ArenaPoison&) = delete;
+  ArenaPoison& operator=(const ArenaPoison&) = delete;
 
-  // Per kernel.
-  std::vector<std::vector<Block>> born_;
-  std::vector<std::vector<Block>> dying_;
-#else
-  explicit ArenaPoison(const KernelList& /*list*/) {}
-  void run(const CpuKernel& kernel, size_t /*index*/, const Frame& frame) const {
-    kernel.run(frame);
-  }
-#endif
+  /// Runs `kernel`, which is the list's at `index`.
+  void run(const CpuKernel& kernel, size_t index);
+
+ private:
+  void set_all(bool poisoned) const;
+
+  const Lifetimes& lifetimes_;
+  const Frame& frame_;
+  size_t next_ = 0;
 };
+
+#else
+
+struct ArenaPoison {
+  struct Lifetimes {
+    explicit Lifetimes(const KernelList& /*list*/) {}
+  };
+
+  ArenaPoison(const Lifetimes& /*lifetimes*/, const Frame& of_step) : frame(of_step) {}
+  void run(const CpuKernel& kernel, size_t /*index*/) const { kernel.run(frame); }
+
+  const Frame& frame;
+};
+
+#endif
 
 }  // namespace weft::detail::cpu
