@@ -29,6 +29,7 @@ class Lowering {
     for (const auto& [name, draws] : signature_.streams) count_off(draws);
     for (size_t index = 0; index < values_.size(); ++index) {
       const Node& node = signature_.order.nodes[index];
+      if (is_draw(node)) values_[index].type = type_of(node);
       if (leaf_info(node) != nullptr) continue;
       try {
         lower_node(node, values_[index], signature_.computed[index]);

@@ -61,7 +61,8 @@ Signature::Signature(std::vector<Node> placeholders, std::vector<Node> results, 
   }
   for (const Node& node : order.nodes) {
     if (is_draw(node)) {
-      streams[name_of(node)].push_back(node);
+      // One that is here for a dynamic shape alone would shift the counters of the others.
+      if (computed[order.position.at(node)]) streams[name_of(node)].push_back(node);
     } else if (is_variable(node)) {
       variables.push_back(node);
     }

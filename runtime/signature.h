@@ -28,7 +28,7 @@ struct Signature {
   std::vector<bool> computed;
   /// One draw stands for each random stream.
   std::vector<Node> variables;
-  /// The draws from each stream, in the order in which they were built.
+  /// The computed draws from each stream, in the order in which they were built.
   std::map<std::string, std::vector<Node>> streams;
   /// Whether it computes an op that needs the other ranks.
   bool is_collective = false;

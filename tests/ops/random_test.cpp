@@ -113,6 +113,21 @@ TEST(Dropout, AFailedStepDoesNotAdvanceTheStream) {
   EXPECT_EQ(executor.state().at("random.default").data<int64_t>()[1], 0);
 }
 
+TEST(Dropout, ADrawThatOnlyGivesAShapeTakesNoCounter) {
+  const auto step_on = [](const Shape& shape) {
+    const Node x = placeholder("x", shape);
+    const Node ones = ones_like(dropout(x) + dropout(x, 0.5, {.stream = "unused"}));
+    const Node count = variable("count", Tensor::zeros({}));
+    Executor executor;
+    const Function step = executor.compile({x}, {dropout(ones)}, {{count, count + 1}});
+    const Tensor mask = step({Tensor::zeros({64})})[0];
+    EXPECT_EQ(executor.state().at("random.default").data<int64_t>()[1], 1) << shape;
+    EXPECT_FALSE(executor.state().contains("random.unused")) << shape;
+    return mask;
+  };
+  EXPECT_TRUE(has_same_bits(step_on({Dim::dynamic()}), step_on({64})));
+}
+
 TEST(Dropout, EdgeProbabilities) {
   const Node x = given({1, kInf, kNan});
   EXPECT_TRUE(dropout(x, 0).is(x));
