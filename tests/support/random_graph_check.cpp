@@ -170,8 +170,11 @@ void check_gradients(Trial& trial, const State& results, uint64_t seed, RandomGr
       ++tally.differences_agreed;
       return;
     }
-    const bool is_smooth = std::abs(ahead - behind) <= 1e-3 * scale;
-    if (is_smooth && std::abs(numeric - previous) <= kTolerance * scale / 4) steady = numeric;
+    // Not by `scale`, beside which the noise of a function that no step resolves would look steady.
+    const double size = 1 + std::abs(numeric);
+    const bool is_smooth = std::abs(ahead - behind) <= 1e-3 * size;
+    const bool repeats = std::abs(numeric - previous) <= kTolerance * std::min(size, scale) / 4;
+    if (is_smooth && repeats) steady = numeric;
     previous = numeric;
   }
   if (steady) {
