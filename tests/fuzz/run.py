@@ -42,7 +42,9 @@ def fuzz(reader: str, build: Path, seconds: int, replay: Path | None) -> bool:
     if run.returncode != 0:
         print(*lines[-60:], f"{reader}: a finding; --replay runs its file again", sep="\n")
         return False
-    print(f"{reader}: no finding.", *(line for line in lines if line.startswith("Done")), flush=True)
+    print(
+        f"{reader}: no finding.", *(line for line in lines if line.startswith("Done")), flush=True
+    )
     return True
 
 
