@@ -256,6 +256,8 @@ Node per_channel(Choices& c, const Node& x, int64_t axis) {
 Node batch_normalised(Choices& c) {
   const Node x = c.with_rank(c.pick(2, 4)).real();
   const Node mean = per_channel(c, x, 1);
+  // Whether the batch is too small depends on the ranks, so it shows only when a plan is made.
+  if (!mean.has_value() && c.elements() <= c.dims()[1]) throw Error("the batch is too small");
   const Node variance = mean.has_value() ? positive(c.other({c.dims()[1]}, x.dtype())) : Node();
   const Node gain = per_channel(c, x, 1);
   return batch_norm(x, mean, variance, gain, per_channel(c, x, 1), {.eps = 0.1});
