@@ -1,3 +1,4 @@
+#include <weft/runtime/cpu/arena_poison.h>
 #include <weft/runtime/cpu/cpu_backend.h>
 #include <weft/runtime/cpu/cpu_kernel.h>
 #include <weft/runtime/cpu/float_mode.h>
@@ -15,6 +16,7 @@ class CpuExecutable final : public Executable {
  public:
   CpuExecutable(KernelList list, ThreadPool& pool)
       : pool_(pool),
+        lifetimes_(list),
         team_(list.team),
         shared_kernels_(team_ != nullptr ? list.fallible_length() : 0) {
     const Target target{list.buffers, pool.size(), team_};
@@ -34,10 +36,11 @@ class CpuExecutable final : public Executable {
     const FloatMode mode;
     const Frame frame{buffers.data(), workspace, workspace + shared_bytes_,
                       scratch_bytes_, &pool_,    mode.previous()};
+    ArenaPoison poison(lifetimes_, frame);
     using Clock = std::chrono::steady_clock;
     const auto run_kernel = [&](size_t index) {
       const Clock::time_point start = seconds.empty() ? Clock::time_point() : Clock::now();
-      kernels_[index]->run(frame);
+      poison.run(*kernels_[index], index);
       if (index < shared_kernels_) team_->channel().progress();
       if (!seconds.empty())
         seconds[index] = std::chrono::duration<double>(Clock::now() - start).count();
@@ -48,6 +51,7 @@ class CpuExecutable final : public Executable {
 
  private:
   ThreadPool& pool_;
+  ArenaPoison::Lifetimes lifetimes_;
   Team* team_;
   size_t shared_kernels_;  // The ranks meet after these.
   std::vector<bool> involves_other_ranks_;

@@ -1,0 +1,65 @@
+// To AddressSanitizer an arena is one block, in which a stray access goes unseen. So in its builds
+// each buffer is poisoned before the first kernel that uses it and after the last one.
+#pragma once
+
+#include <weft/runtime/cpu/cpu_kernel.h>
+
+#if defined(__SANITIZE_ADDRESS__)
+#define WEFT_POISONS_ARENAS
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define WEFT_POISONS_ARENAS
+#endif
+#endif
+
+namespace weft::detail::cpu {
+
+#ifdef WEFT_POISONS_ARENAS
+
+/// Lasts for one step, since other plans lay the same arena out in other ways.
+class ArenaPoison {
+ public:
+  struct Lifetimes {
+    explicit Lifetimes(const KernelList& list);
+
+    struct Block {
+      int buffer;
+      int64_t bytes;
+    };
+    // Per kernel.
+    std::vector<std::vector<Block>> born;
+    std::vector<std::vector<Block>> dying;
+  };
+
+  ArenaPoison(const Lifetimes& lifetimes, const Frame& frame);
+  ~ArenaPoison() { set_all(false); }
+  ArenaPoison(const ArenaPoison&) = delete;
+  ArenaPoison& operator=(const ArenaPoison&) = delete;
+
+  /// Runs `kernel`, which is the list's at `index`.
+  void run(const CpuKernel& kernel, size_t index);
+
+ private:
+  void set_all(bool poisoned) const;
+
+  const Lifetimes& lifetimes_;
+  const Frame& frame_;
+  size_t next_ = 0;
+};
+
+#else
+
+struct ArenaPoison {
+  struct Lifetimes {
+    explicit Lifetimes(const KernelList& /*list*/) {}
+  };
+
+  ArenaPoison(const Lifetimes& /*lifetimes*/, const Frame& of_step) : frame(of_step) {}
+  void run(const CpuKernel& kernel, size_t /*index*/) const { kernel.run(frame); }
+
+  const Frame& frame;
+};
+
+#endif
+
+}  // namespace weft::detail::cpu
