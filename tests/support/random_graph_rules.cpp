@@ -345,8 +345,7 @@ Rules other_rules() {
       ON(real, "random_floats",
          x * random_uniform(shape_of(x), {x.dtype(), c.stream()}) +
              random_normal(shape_of(x), {x.dtype(), c.stream()})),
-      ON(integer, "random_integers",
-         x + random_integers(0, 3, shape_of(x), {x.dtype(), c.stream()})),
+      ON(integer, "randint", x + randint(0, 3, shape_of(x), {x.dtype(), c.stream()})),
       ON(real, "host", doubled_on_the_host(x)),
       Rule{"stop_gradient", stopped},
       // The loss's gradient then holds second derivatives.
