@@ -120,7 +120,7 @@ TEST(Dropout, ADrawThatOnlyGivesAShapeTakesNoCounter) {
     const Node count = variable("count", Tensor::zeros({}));
     Executor executor;
     const Function step = executor.compile({x}, {dropout(ones)}, {{count, count + 1}});
-    const Tensor mask = step({Tensor::zeros({64})})[0];
+    Tensor mask = step({Tensor::zeros({64})})[0];
     EXPECT_EQ(executor.state().at("random.default").data<int64_t>()[1], 1) << shape;
     EXPECT_FALSE(executor.state().contains("random.unused")) << shape;
     return mask;

@@ -9,7 +9,7 @@ namespace {
 void expect_flat(const HeapUse& before) {
   const HeapUse after = heap_use();
   EXPECT_EQ(after.live_blocks, before.live_blocks);
-  EXPECT_NEAR(after.live_bytes, before.live_bytes, before.live_bytes / 100);
+  EXPECT_NEAR(after.live_bytes, before.live_bytes, 0.01 * before.live_bytes);
   std::cout << "live bytes: " << before.live_bytes << ", then " << after.live_bytes << '\n';
 }
 

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <numeric>
-#include <ranges>
 
 namespace weft {
 namespace {
@@ -118,7 +117,7 @@ Node Choices::other(const Extents& dims, DType dtype) {
     Node value = step().values[index];
     if (is_float(value.dtype()) != is_float(dtype)) continue;
     value = cast(value, dtype);
-    if (std::ranges::equal(found, dims | std::views::reverse) && coin()) return transpose(value);
+    if (found == Extents(dims.rbegin(), dims.rend()) && coin()) return transpose(value);
     return found == dims ? value : reshape(value, dims);
   }
   const Kind kind = one_of({Kind::placeholder, Kind::variable, Kind::variable, Kind::constant});
@@ -170,9 +169,9 @@ Node Choices::leaf(Kind kind, const Extents& dims, DType dtype, double low, doub
   if (count_of(dims) > most_elements_) throw Error("the leaf is too large");
   const Tensor value = random_tensor(dims, seed, dtype, low, high);
   const std::string name = leaf_name(graph.exact.values.size());
-  const Node exact = kind == Kind::placeholder ? placeholder(name, dims, dtype)
-                     : kind == Kind::variable  ? variable(name, value)
-                                               : constant(value);
+  Node exact = kind == Kind::placeholder ? placeholder(name, dims, dtype)
+               : kind == Kind::variable  ? variable(name, value)
+                                         : constant(value);
   Node vague = exact;
   std::optional<size_t> feed;
   if (kind == Kind::placeholder) {
