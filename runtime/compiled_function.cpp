@@ -118,9 +118,10 @@ std::string CompiledFunction::describe_plan(std::span<const Tensor> feeds) {
   const Access running = claim();
   signature_.check_feeds(feeds);
   std::string text;
-  const Plan plan(lower(signature_, feeds, executor_->team, executor_->options.lazy_reshape).list,
-                  *executor_->backend, executor_->options,
-                  [&](const KernelList& list) { text = plan_text(list, signature_); });
+  const Plan plan(
+      lower(signature_, feeds, executor_->team, executor_->options.lazy_reshape).list,
+      *executor_->backend, executor_->options,
+      [&](const KernelList& list, int64_t /*bytes*/) { text = plan_text(list, signature_); });
   const FunctionStats& stats = plan.stats();
   return fmt::format("{}kernels: {}; arena with workspace: {} bytes; copied: {} bytes\n", text,
                      stats.kernels, stats.arena_bytes, stats.bytes_copied);
@@ -150,8 +151,10 @@ Plan& CompiledFunction::plan_for(std::span<const Tensor> feeds) {
   std::vector<Shape> shapes;
   for (const Tensor& feed : feeds) shapes.push_back(feed.shape());
   auto [list, guards] = lower(signature_, feeds, executor_->team, executor_->options.lazy_reshape);
+  // A step that cannot fit is reported as that, not as the first limit that its kernels exceed.
+  const auto reserve = [&](const KernelList& /*list*/, int64_t bytes) { arena_.reserve(bytes); };
   plans_.push_front({std::move(shapes), std::move(guards),
-                     Plan(std::move(list), *executor_->backend, executor_->options)});
+                     Plan(std::move(list), *executor_->backend, executor_->options, reserve)});
   ++plans_built_;
   if (plans_.size() > kMaxPlans) plans_.pop_back();
   return plans_.front().plan;

@@ -33,7 +33,7 @@ std::byte* Arena::reserve(int64_t bytes) {
 }
 
 Plan::Plan(KernelList list, Backend& backend, const ExecutorOptions& options,
-           const std::function<void(const KernelList&)>& inspect) {
+           const BeforeLoading& before_loading) {
   backend.adapt(list);
   prune(list);
   separate_roots(list);
@@ -60,7 +60,7 @@ Plan::Plan(KernelList list, Backend& backend, const ExecutorOptions& options,
       exchanges_.add(collective->root.value_or(-1)).add(static_cast<int64_t>(collective->shapes));
     }
   }
-  if (inspect) inspect(list);
+  if (before_loading) before_loading(list, workspace_offset_);
   executable_ = backend.load(std::move(list));
   stats_.arena_bytes = workspace_offset_ + executable_->workspace_bytes();
   stats_.peak_live_bytes += executable_->workspace_bytes();

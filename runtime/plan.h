@@ -22,9 +22,11 @@ class Arena {
 /// A step for one set of feed shapes: optimised, placed in memory and loaded on a back end.
 class Plan {
  public:
-  /// `inspect` sees the list as the back end gets it.
+  /// Sees the list as the back end will get it, and the arena's size without the workspace.
+  using BeforeLoading = std::function<void(const KernelList&, int64_t buffer_bytes)>;
+
   Plan(KernelList list, Backend& backend, const ExecutorOptions& options,
-       const std::function<void(const KernelList&)>& inspect = {});
+       const BeforeLoading& before_loading = {});
 
   /// `results` must have the `result_types`. `seconds` is empty, or gets each kernel's time.
   void run(Arena& arena, std::span<const Tensor> feeds, std::span<std::byte* const> variables,

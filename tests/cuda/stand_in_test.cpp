@@ -72,6 +72,16 @@ TEST(CudaPlan, AStepIsCapturedOnceAndAgainOnlyIfItsArenaMoves) {
   EXPECT_GT(f.profile({vector_of({1, 5})}, 1).seconds(), 0);
 }
 
+TEST(CudaPlan, AStepThatCannotFitSaysSoAndLeavesTheFunctionWorking) {
+  const Node length = placeholder("length", {}, DType::i64);
+  const Node totals = cumsum(cast(arange(length), DType::f32), 0);
+  const Function f = on_stand_in().compile({length}, {reduce_max(totals)});
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_ERROR(f({Tensor::full({}, int64_t{1} << 50, DType::i64)}), "out of memory");
+    EXPECT_EQ(f({Tensor::full({}, 4, DType::i64)})[0].item<int>(), 6);
+  }
+}
+
 TEST(CudaPlan, SoftmaxAndLayerNormAreOneLaunchEach) {
   const Node x = given(random_tensor({4, 6, 64}, 1));
   for (const Node& y : {softmax(x), layer_norm(x)}) {
