@@ -1,3 +1,4 @@
+#include <weft/graph/format.h>
 #include <weft/ops/attention_kernels.h>
 
 #include <algorithm>
@@ -7,6 +8,8 @@ namespace weft::detail {
 namespace {
 
 constexpr int64_t kBlock = 64;
+// Each block has kernels of its own, so without a limit a fed length could fill memory with a plan.
+constexpr int64_t kMostLength = int64_t{1} << 22;
 
 Extents matrices(Extents batch, int64_t rows, int64_t cols) {
   batch.insert(batch.end(), {rows, cols});
@@ -50,6 +53,7 @@ View AttentionKernels::with_heads_adjacent(const View& flat, int64_t first, cons
 }
 
 std::vector<AttentionKernels::Span> AttentionKernels::blocks_of(int64_t length) {
+  if (length > kMostLength) fail("a length of {} is over the limit of {}", length, kMostLength);
   std::vector<Span> blocks;
   for (int64_t first = 0; first < length; first += kBlock) {
     blocks.push_back({first, std::min(kBlock, length - first)});

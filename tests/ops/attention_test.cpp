@@ -28,6 +28,14 @@ TEST(Attention, BlocksGiveWhatAllScoresAtOnceDo) {
   }
 }
 
+TEST(Attention, AnAbsurdLengthIsRefusedBeforeItIsPlanned) {
+  const Node one = given(counting({1, 2}));
+  const Node many = broadcast_shape(one, {int64_t{1} << 40, 2});
+  const std::string cause = "a length of 1099511627776 is over the limit of 4194304";
+  EXPECT_ERROR(evaluate(reduce_sum(attention(many, one, one))), cause);
+  EXPECT_ERROR(evaluate(derivative(attention(one, many, many), one)), cause);
+}
+
 TEST(Attention, AFullyMaskedRowIsZeros) {
   const Node x = given(tensor({1, 1, 2, 2}, {1, 2, 3, 4}));
   const Node sees = given(tensor({2, 2}, {0, 0, 0, 1}, DType::boolean));
