@@ -126,7 +126,7 @@ struct RowGroup {
     const int64_t whole = count - count % kWidth;
     Vec<T> totals[kWidth];
     int64_t row = 0;
-    for (; row + 4 <= rows; row += 4) {
+    for (; kWidth >= 4 && row + 4 <= rows; row += 4) {
       fold_streams<Operation>(totals + row, whole, term_of(row, 0), term_of(row + 1, 0),
                               term_of(row + 2, 0), term_of(row + 3, 0));
     }

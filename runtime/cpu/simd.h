@@ -1,6 +1,15 @@
 // Vectors as wide as the processor's registers, for the files that are built for WEFT_CPU_ARCH.
 #pragma once
 
+// GCC 12 warns of the vectors that its own AVX-512 intrinsics leave undefined on purpose.
+#if defined(__AVX512F__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+#endif
+
 #include <Eigen/Core>
 
 #include <cstdint>

@@ -8,6 +8,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 namespace weft::detail::cpu::math {
 
@@ -33,11 +34,22 @@ inline V infinity() {
   return splat(std::numeric_limits<Lane<V>>::infinity());
 }
 
+// For a function that grows like exp. With AVX-512, Eigen 3.4 overflows in f32 from 88.4, not 88.7.
+template <class V, class Function>
+inline V with_eigen_to_overflow(V x, const Function& function) {
+  if constexpr (kIsSingle<V> && kVectorBytes == 64) {
+    const V y = with_eigen(x > 88 ? x - 1 : x, function);
+    return x > 88 ? y * std::numbers::e_v<float> : y;
+  } else {
+    return with_eigen(x, function);
+  }
+}
+
 // Eigen 3.4 clamps the argument, which leaves exp(-inf) above 0.
 template <class V>
 inline V exp(V x) {
   constexpr Lane<V> kLowest = kIsSingle<V> ? -87.336544 : -708.39641853226408;
-  const V y = with_eigen(x, [](const auto& a) { return a.exp(); });
+  const V y = with_eigen_to_overflow(x, [](const auto& a) { return a.exp(); });
   return x < kLowest ? V{} : y;
 }
 
@@ -70,7 +82,7 @@ inline V log(V x) {
 
 template <class V>
 inline V expm1(V x) {
-  const V y = with_eigen(x, [](const auto& a) { return a.expm1(); });
+  const V y = with_eigen_to_overflow(x, [](const auto& a) { return a.expm1(); });
   return x < -64 ? splat(Lane<V>{-1}) : y;
 }
 

@@ -14,8 +14,9 @@ struct Unary {
 
 Values awkward_values() {
   Values values{kNan};
-  for (const double size : {0.0,  1e-30, 1e-8, 1e-3,  0.5,   1.0,   1.5,   3.0, 9.0,  20.0, 50.0,
-                            87.0, 88.5,  89.0, 104.0, 700.0, 709.5, 711.0, 1e5, 1e10, 3e38, kInf}) {
+  for (const double size :
+       {0.0,  1e-30, 1e-8,  1e-3, 0.5,   1.0,   1.5,   3.0,   9.0, 20.0, 50.0, 87.0, 88.3,
+        88.5, 88.72, 88.73, 89.0, 104.0, 700.0, 709.5, 711.0, 1e5, 1e10, 3e38, kInf}) {
     values.insert(values.end(), {size, -size});
   }
   return values;
