@@ -22,8 +22,8 @@ ROOT = Path(__file__).resolve().parent.parent
 GCC_ONLY = re.compile(r"-fsched.*|-Winvalid-pch")
 # What a line at the left margin declares, apart from tests, namespaces and members.
 DECLARED = re.compile(
-    r"^(?! |TEST|INSTANTIATE|namespace|template|using namespace)(?:(?:class|struct|enum class) (\w+)"
-    r"|[\w:<>, *&]+ (\w+)(?: =|\(|\{))",
+    r"^(?! |TEST|INSTANTIATE|namespace|template|using namespace)"
+    r"(?:(?:class|struct|enum class) (\w+)|[\w:<>, *&]+ (\w+)(?: =|\(|\{))",
     re.MULTILINE,
 )
 MAX_JOINED = 12
