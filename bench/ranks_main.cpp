@@ -18,6 +18,7 @@ int main(int argc, char** argv) {
   const std::vector<Tensor> feeds =
       take_shard(model->make_feeds(), splits ? Shard{world.rank(), world.size()} : Shard{});
   std::vector<Node> inputs;
+  inputs.reserve(feeds.size());
   for (const Tensor& feed : feeds) {
     inputs.push_back(placeholder(fmt::format("input{}", inputs.size()),
                                  with_length(feed.shape(), 0, Dim::dynamic()), feed.dtype()));
