@@ -1,23 +1,15 @@
 #pragma once
 
-#include <random>
+#include <cstdint>
+#include <span>
 
 namespace weft::detail {
 
-/// Random numbers that are the same with every standard library, which fixes the output of its
-/// engines but not that of its distributions.
-class Draws {
- public:
-  explicit Draws(uint64_t seed) : engine_(seed) {}
+// Both fill `values` and advance `state`, which starts as the seed. They give the same numbers with
+// every standard library, whose distributions differ.
 
-  /// In [0, 1).
-  double uniform();
-  double normal();
-
- private:
-  double normal_tail();
-
-  std::mt19937_64 engine_;
-};
+/// In [0, 1).
+void draw_uniform(uint64_t& state, std::span<double> values);
+void draw_normal(uint64_t& state, std::span<double> values);
 
 }  // namespace weft::detail

@@ -3,22 +3,27 @@
 #include <weft/nn/draws.h>
 #include <weft/nn/init.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
 namespace weft::init {
 namespace {
 
-using detail::Draws;
-
-Initializer scaled(double (Draws::*draw)(), double offset, double scale) {
+Initializer scaled(void (*draw)(uint64_t&, std::span<double>), double offset, double scale) {
   return [=](const Shape& shape, DType dtype, uint64_t seed) {
     detail::require_dtype(dtype, detail::DTypes::floats);
-    Draws draws(seed);
     Tensor values = Tensor::empty(shape, dtype);
     detail::visit_dtype(dtype, [&]<class T>(T) {
-      for (T& value : values.data<T>())
-        value = detail::convert<T>(offset + scale * (draws.*draw)());
+      std::array<double, 256> block{};
+      for (std::span<T> rest = values.data<T>(); !rest.empty();) {
+        const std::span drawn = std::span(block).first(std::min(block.size(), rest.size()));
+        draw(seed, drawn);
+        std::ranges::transform(drawn, rest.begin(),
+                               [=](double x) { return detail::convert<T>(offset + scale * x); });
+        rest = rest.subspan(drawn.size());
+      }
     });
     return values;
   };
@@ -51,12 +56,12 @@ Initializer ones() { return constant(1); }
 
 Initializer uniform(double low, double high) {
   if (!(low <= high)) detail::fail("init::uniform: [{}, {}) is not a range", low, high);
-  return scaled(&Draws::uniform, low, high - low);
+  return scaled(detail::draw_uniform, low, high - low);
 }
 
 Initializer normal(double mean, double stddev) {
   if (!(stddev >= 0)) detail::fail("init::normal: the standard deviation cannot be {}", stddev);
-  return scaled(&Draws::normal, mean, stddev);
+  return scaled(detail::draw_normal, mean, stddev);
 }
 
 Initializer xavier_uniform(double gain) { return by_fan(true, gain, 0.5); }
