@@ -15,8 +15,9 @@ int main(int argc, char** argv) {
   if (model == models.end()) return 2;
   const Communicator world = Communicator::mpi();
   const bool splits = std::string_view(argv[2]) == "split";
+  const std::vector<Tensor> batch = model->make_feeds();
   const std::vector<Tensor> feeds =
-      take_shard(model->make_feeds(), splits ? Shard{world.rank(), world.size()} : Shard{});
+      take_shard(batch, splits ? Shard{world.rank(), world.size()} : Shard{});
   std::vector<Node> inputs;
   inputs.reserve(feeds.size());
   for (const Tensor& feed : feeds) {
@@ -37,6 +38,6 @@ int main(int argc, char** argv) {
     taken = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
   std::ranges::sort(seconds);
-  const int64_t samples = splits ? model->make_feeds()[0].size(0) : feeds[0].size(0) * world.size();
+  const int64_t samples = batch[0].size(0) * (splits ? 1 : world.size());
   if (world.rank() == 0) fmt::print("{}\n", samples / seconds[seconds.size() / 2]);
 }

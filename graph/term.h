@@ -15,6 +15,11 @@ void require_dtype(DType dtype, DTypes allowed);
 /// Throws, suggesting `cast`, unless the two are equal.
 void require_same_dtype(DType a, DType b);
 
+/// What a collective gives for a part of this dtype: a root's values as they are, or else a sum.
+constexpr DType sent_dtype(DType dtype, std::optional<int> root) {
+  return root ? dtype : accumulator_dtype(dtype);
+}
+
 struct ScalarFnInfo {
   enum class Result : uint8_t { same, boolean };
 

@@ -14,8 +14,6 @@ namespace {
 
 using Root = std::optional<int>;
 
-DType sent_dtype(DType dtype, Root root) { return root ? dtype : accumulator_dtype(dtype); }
-
 /// The elements of all its parts after one exchange. An input before the parts is an earlier
 /// bucket, which is only there to be sent first.
 class Bucket final : public Op {

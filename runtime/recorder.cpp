@@ -280,9 +280,6 @@ View Recorder::collective(const std::vector<View>& parts, std::optional<int> roo
   if (parts.empty()) fail("a collective needs at least one part");
   if (root && (*root < 0 || *root >= ranks()))
     fail("the root {} is not in [0, {})", *root, ranks());
-  const auto sent = [&](const View& part) {
-    return root ? part.dtype : accumulator_dtype(part.dtype);
-  };
   int64_t count = 0;
   for (const View& part : parts) count += part.size();
   // Each rank gets an equal share, and MPI counts in int.
@@ -290,12 +287,12 @@ View Recorder::collective(const std::vector<View>& parts, std::optional<int> roo
   if (ranks() > 1 && padded > std::numeric_limits<int>::max()) {
     fail("{} elements are too many for one exchange, which takes under 2^31", count);
   }
-  const View data = allocate({padded}, sent(parts[0]));
+  const View data = allocate({padded}, sent_dtype(parts[0].dtype, root));
   int64_t offset = 0;
   Fingerprint shapes;
   for (const View& part : parts) {
     shapes.add(fmt::format("{}{}", part.dtype, Shape(part.dims)));
-    require_same_dtype(sent(part), data.dtype);
+    require_same_dtype(sent_dtype(part.dtype, root), data.dtype);
     store(*data.slice(0, offset, part.size(), 1).reshape(part.dims), part, Write::replace);
     offset += part.size();
   }

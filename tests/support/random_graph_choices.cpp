@@ -1,7 +1,6 @@
 #include "support/random_graph_choices.h"
 
 #include <cmath>
-#include <numeric>
 
 namespace weft {
 namespace {
@@ -9,10 +8,6 @@ namespace {
 constexpr int64_t kMostAxes = 6;
 // No sum of a few round numbers, so that a comparison with it does not hang on rounding.
 constexpr double kThreshold = 0.1234567;
-
-int64_t count_of(const Extents& dims) {
-  return std::reduce(dims.begin(), dims.end(), int64_t{1}, std::multiplies<>());
-}
 
 Node jittered(const Node& x, uint64_t seed) {
   if (!is_float(x.dtype())) return x;
@@ -83,7 +78,7 @@ Choices& Choices::with_rank(int64_t wanted) {
   if (rank() > wanted) {
     const int64_t last = rank() - wanted;
     operand_ = flatten(operand_, 0, last);
-    dims_[last] = count_of({dims_.begin(), dims_.begin() + last + 1});
+    dims_[last] = element_count({dims_.begin(), dims_.begin() + last + 1});
     dims_.erase(dims_.begin(), dims_.begin() + last);
   }
   while (rank() < wanted) {
@@ -94,7 +89,7 @@ Choices& Choices::with_rank(int64_t wanted) {
   return *this;
 }
 
-int64_t Choices::elements() const { return count_of(dims_); }
+int64_t Choices::elements() const { return element_count(dims_); }
 
 int64_t Choices::axis() {
   if (rank() == 0) with_rank(1);
@@ -113,7 +108,7 @@ Node Choices::other(const Extents& dims, DType dtype) {
   for (size_t tried = 0; wants_known && tried < known_values_; ++tried) {
     const size_t index = (start + tried) % known_values_;
     const Extents found = graph.exact.values[index].shape().extents();
-    if (count_of(found) != count_of(dims)) continue;
+    if (element_count(found) != element_count(dims)) continue;
     Node value = step().values[index];
     if (is_float(value.dtype()) != is_float(dtype)) continue;
     value = cast(value, dtype);
@@ -166,7 +161,7 @@ Shape Choices::vague_shape(const Extents& dims, uint64_t seed) {
 Node Choices::leaf(Kind kind, const Extents& dims, DType dtype, double low, double high) {
   const uint64_t seed = engine_();
   if (is_vague_) return graph.vague.values[next_value_++];
-  if (count_of(dims) > most_elements_) throw Error("the leaf is too large");
+  if (element_count(dims) > most_elements_) throw Error("the leaf is too large");
   const Tensor value = random_tensor(dims, seed, dtype, low, high);
   const std::string name = leaf_name(graph.exact.values.size());
   Node exact = kind == Kind::placeholder ? placeholder(name, dims, dtype)
@@ -193,7 +188,7 @@ void Choices::add_first_leaf() {
   do {
     dims.resize(one_of({0, 1, 2, 2, 2, 3, 3, 4, 4}));
     for (int64_t& each : dims) each = length();
-  } while (count_of(dims) > most_elements_ / 2 || (is_large_ && count_of(dims) < 4000));
+  } while (element_count(dims) > most_elements_ / 2 || (is_large_ && element_count(dims) < 4000));
   leaf(one_of({Kind::placeholder, Kind::placeholder, Kind::variable}), dims, float_dtype(), -1, 1);
 }
 
@@ -219,7 +214,8 @@ bool Choices::try_to_add(const Build& build, size_t operand) {
   try {
     exact = run(false);
     const Extents dims = exact.shape().extents();
-    if (std::ssize(dims) > kMostAxes || count_of(dims) > most_elements_) throw Error("too large");
+    if (std::ssize(dims) > kMostAxes || element_count(dims) > most_elements_)
+      throw Error("too large");
   } catch (const Error&) {
     graph = before;
     return false;
