@@ -6,7 +6,7 @@
 #include <weft/graph/node_data.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/creation.h>
-#include <weft/ops/reshape_op.h>
+#include <weft/ops/detail/reshape_op.h>
 
 namespace weft {
 

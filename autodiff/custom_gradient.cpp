@@ -1,7 +1,7 @@
 #include <weft/autodiff/custom_gradient.h>
 #include <weft/graph/compute_context.h>
 #include <weft/graph/format.h>
-#include <weft/ops/reshape_op.h>
+#include <weft/ops/detail/reshape_op.h>
 
 #include <utility>
 

@@ -4,8 +4,8 @@
 #include <weft/autodiff/forward.h>
 #include <weft/graph/format.h>
 #include <weft/ops/creation.h>
-#include <weft/ops/elementwise_op.h>
-#include <weft/ops/reshape_op.h>
+#include <weft/ops/detail/elementwise_op.h>
+#include <weft/ops/detail/reshape_op.h>
 
 namespace weft {
 

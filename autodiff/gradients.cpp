@@ -1,7 +1,7 @@
 #include <weft/autodiff/backward.h>
 #include <weft/autodiff/gradients.h>
 #include <weft/graph/term.h>
-#include <weft/ops/reshape_op.h>
+#include <weft/ops/detail/reshape_op.h>
 
 namespace weft {
 

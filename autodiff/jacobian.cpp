@@ -4,9 +4,9 @@
 #include <weft/ops/cast.h>
 #include <weft/ops/concat.h>
 #include <weft/ops/creation.h>
+#include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/logic.h>
 #include <weft/ops/reshape.h>
-#include <weft/ops/reshape_op.h>
 #include <weft/ops/sizes.h>
 #include <weft/ops/slice.h>
 

@@ -8,7 +8,8 @@ foreach(entry IN LISTS WEFT_FOLDERS ITEMS weft.h)
 endforeach()
 
 list(TRANSFORM WEFT_FOLDERS APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
-file(GLOB sources RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS ${patterns} runtime/cpu/*.cpp)
+file(GLOB_RECURSE sources RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS ${patterns})
+list(FILTER sources EXCLUDE REGEX "^runtime/(cuda|mpi)/")
 
 # Only the inner loops are built for WEFT_CPU_ARCH, so that the rest can still run on an older
 # processor and say what it lacks. They are optimised in every configuration.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <weft/runtime/executor.h>
-#include <weft/runtime/signature.h>
+#include <weft/runtime/lower/signature.h>
 
 #include <unordered_map>
 

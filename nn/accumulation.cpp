@@ -6,7 +6,7 @@
 #include <weft/nn/optimizer_arguments.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/cast.h>
-#include <weft/ops/elementwise_op.h>
+#include <weft/ops/detail/elementwise_op.h>
 #include <weft/ops/logic.h>
 
 #include <algorithm>

@@ -2,8 +2,8 @@
 #include <weft/nn/conv.h>
 #include <weft/nn/parameters.h>
 #include <weft/ops/arithmetic.h>
+#include <weft/ops/detail/window.h>
 #include <weft/ops/reshape.h>
-#include <weft/ops/window.h>
 
 namespace weft::nn {
 

@@ -3,7 +3,7 @@
 #include <weft/nn/data_parallel.h>
 #include <weft/nn/optimizer_arguments.h>
 #include <weft/ops/arithmetic.h>
-#include <weft/ops/elementwise_op.h>
+#include <weft/ops/detail/elementwise_op.h>
 #include <weft/ops/logic.h>
 
 #include <algorithm>

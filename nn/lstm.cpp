@@ -6,9 +6,9 @@
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/concat.h>
 #include <weft/ops/creation.h>
+#include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/math.h>
 #include <weft/ops/matmul.h>
-#include <weft/ops/reshape_op.h>
 #include <weft/ops/slice.h>
 #include <weft/ops/transpose.h>
 

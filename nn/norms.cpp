@@ -2,11 +2,11 @@
 #include <weft/nn/norms.h>
 #include <weft/nn/parameters.h>
 #include <weft/ops/arithmetic.h>
-#include <weft/ops/batch_statistics.h>
 #include <weft/ops/creation.h>
+#include <weft/ops/detail/batch_statistics.h>
+#include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/normalization.h>
 #include <weft/ops/reshape.h>
-#include <weft/ops/reshape_op.h>
 
 namespace weft::nn {
 

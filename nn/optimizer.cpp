@@ -6,7 +6,7 @@
 #include <weft/nn/optimizer_arguments.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/cast.h>
-#include <weft/ops/reshape_op.h>
+#include <weft/ops/detail/reshape_op.h>
 
 #include <cmath>
 #include <unordered_set>

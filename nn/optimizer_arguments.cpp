@@ -3,7 +3,7 @@
 #include <weft/nn/optimizer_arguments.h>
 #include <weft/ops/cast.h>
 #include <weft/ops/creation.h>
-#include <weft/ops/reshape_op.h>
+#include <weft/ops/detail/reshape_op.h>
 
 #include <cmath>
 #include <unordered_set>

@@ -1,6 +1,6 @@
 #include <weft/ops/activations.h>
 #include <weft/ops/arithmetic.h>
-#include <weft/ops/elementwise_op.h>
+#include <weft/ops/detail/elementwise_op.h>
 #include <weft/ops/logic.h>
 #include <weft/ops/math.h>
 

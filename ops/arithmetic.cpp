@@ -2,8 +2,8 @@
 #include <weft/graph/node_data.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/cast.h>
-#include <weft/ops/elementwise_op.h>
-#include <weft/ops/interval_arithmetic.h>
+#include <weft/ops/detail/elementwise_op.h>
+#include <weft/ops/detail/interval_arithmetic.h>
 #include <weft/ops/logic.h>
 #include <weft/ops/math.h>
 

@@ -2,9 +2,9 @@
 #include <weft/graph/format.h>
 #include <weft/ops/activations.h>
 #include <weft/ops/arithmetic.h>
-#include <weft/ops/broadcast_op.h>
-#include <weft/ops/elementwise_loss.h>
-#include <weft/ops/elementwise_op.h>
+#include <weft/ops/detail/broadcast_op.h>
+#include <weft/ops/detail/elementwise_loss.h>
+#include <weft/ops/detail/elementwise_op.h>
 #include <weft/ops/math.h>
 
 namespace weft {

@@ -1,9 +1,9 @@
 #include <weft/graph/compute_context.h>
 #include <weft/graph/format.h>
 #include <weft/ops/broadcast.h>
-#include <weft/ops/broadcast_op.h>
-#include <weft/ops/integer_list.h>
-#include <weft/ops/reshape_op.h>
+#include <weft/ops/detail/broadcast_op.h>
+#include <weft/ops/detail/integer_list.h>
+#include <weft/ops/detail/reshape_op.h>
 
 #include <numeric>
 

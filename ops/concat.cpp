@@ -3,9 +3,9 @@
 #include <weft/graph/term.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/concat.h>
-#include <weft/ops/integer_list.h>
+#include <weft/ops/detail/integer_list.h>
+#include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/reshape.h>
-#include <weft/ops/reshape_op.h>
 #include <weft/ops/sizes.h>
 #include <weft/ops/slice.h>
 

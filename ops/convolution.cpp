@@ -2,8 +2,8 @@
 #include <weft/graph/term.h>
 #include <weft/ops/cast.h>
 #include <weft/ops/convolution.h>
-#include <weft/ops/convolution_kernels.h>
-#include <weft/ops/reshape_op.h>
+#include <weft/ops/detail/convolution_kernels.h>
+#include <weft/ops/detail/reshape_op.h>
 
 namespace weft {
 

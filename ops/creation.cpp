@@ -4,10 +4,10 @@
 #include <weft/graph/memory.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/broadcast.h>
-#include <weft/ops/broadcast_op.h>
 #include <weft/ops/creation.h>
-#include <weft/ops/integer_list.h>
-#include <weft/ops/interval_arithmetic.h>
+#include <weft/ops/detail/broadcast_op.h>
+#include <weft/ops/detail/integer_list.h>
+#include <weft/ops/detail/interval_arithmetic.h>
 #include <weft/ops/logic.h>
 #include <weft/ops/reshape.h>
 #include <weft/ops/sizes.h>

@@ -1,14 +1,14 @@
 #include <weft/ops/arithmetic.h>
-#include <weft/ops/elementwise_op.h>
+#include <weft/ops/detail/elementwise_op.h>
+#include <weft/ops/detail/index_checks.h>
+#include <weft/ops/detail/softmax_terms.h>
 #include <weft/ops/gather.h>
-#include <weft/ops/index_checks.h>
 #include <weft/ops/logic.h>
 #include <weft/ops/losses.h>
 #include <weft/ops/reductions.h>
 #include <weft/ops/reshape.h>
 #include <weft/ops/sizes.h>
 #include <weft/ops/softmax.h>
-#include <weft/ops/softmax_terms.h>
 
 namespace weft {
 

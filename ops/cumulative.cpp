@@ -1,7 +1,7 @@
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/cumulative.h>
-#include <weft/ops/recurrence.h>
-#include <weft/ops/reduction_op.h>
+#include <weft/ops/detail/recurrence.h>
+#include <weft/ops/detail/reduction_op.h>
 #include <weft/ops/reshape.h>
 
 #include <algorithm>

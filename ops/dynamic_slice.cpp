@@ -1,9 +1,9 @@
 #include <weft/graph/term.h>
 #include <weft/ops/creation.h>
+#include <weft/ops/detail/index_checks.h>
+#include <weft/ops/detail/integer_list.h>
 #include <weft/ops/dynamic_slice.h>
 #include <weft/ops/gather.h>
-#include <weft/ops/index_checks.h>
-#include <weft/ops/integer_list.h>
 #include <weft/ops/sizes.h>
 
 namespace weft {

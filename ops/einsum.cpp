@@ -1,6 +1,6 @@
 #include <weft/graph/term.h>
+#include <weft/ops/detail/einsum_kernels.h>
 #include <weft/ops/einsum.h>
-#include <weft/ops/einsum_kernels.h>
 
 #include <utility>
 

@@ -1,11 +1,11 @@
 #include <weft/graph/term.h>
 #include <weft/ops/arithmetic.h>
-#include <weft/ops/broadcast_op.h>
 #include <weft/ops/cast.h>
+#include <weft/ops/detail/broadcast_op.h>
+#include <weft/ops/detail/index_checks.h>
+#include <weft/ops/detail/integer_list.h>
+#include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/gather.h>
-#include <weft/ops/index_checks.h>
-#include <weft/ops/integer_list.h>
-#include <weft/ops/reshape_op.h>
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include <weft/ops/elementwise_op.h>
+#include <weft/ops/detail/elementwise_op.h>
 #include <weft/ops/logic.h>
 
 #include <limits>

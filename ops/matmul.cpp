@@ -1,10 +1,10 @@
 #include <weft/graph/compute_context.h>
 #include <weft/graph/format.h>
 #include <weft/graph/term.h>
-#include <weft/ops/broadcast_op.h>
+#include <weft/ops/detail/broadcast_op.h>
+#include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/matmul.h>
 #include <weft/ops/reshape.h>
-#include <weft/ops/reshape_op.h>
 #include <weft/ops/transpose.h>
 
 namespace weft {

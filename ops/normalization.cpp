@@ -2,14 +2,14 @@
 #include <weft/graph/format.h>
 #include <weft/graph/term.h>
 #include <weft/ops/arithmetic.h>
-#include <weft/ops/batch_statistics.h>
 #include <weft/ops/cast.h>
 #include <weft/ops/creation.h>
+#include <weft/ops/detail/batch_statistics.h>
+#include <weft/ops/detail/reduced_axes.h>
+#include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/math.h>
 #include <weft/ops/normalization.h>
-#include <weft/ops/reduced_axes.h>
 #include <weft/ops/reductions.h>
-#include <weft/ops/reshape_op.h>
 #include <weft/ops/sizes.h>
 
 namespace weft {

@@ -1,12 +1,12 @@
 #include <weft/graph/format.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/creation.h>
+#include <weft/ops/detail/integer_list.h>
+#include <weft/ops/detail/reshape_op.h>
+#include <weft/ops/detail/slice_op.h>
 #include <weft/ops/gather.h>
-#include <weft/ops/integer_list.h>
 #include <weft/ops/pad.h>
-#include <weft/ops/reshape_op.h>
 #include <weft/ops/sizes.h>
-#include <weft/ops/slice_op.h>
 
 namespace weft {
 

@@ -2,8 +2,8 @@
 #include <weft/graph/term.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/cast.h>
+#include <weft/ops/detail/window_sum.h>
 #include <weft/ops/pooling.h>
-#include <weft/ops/window_sum.h>
 
 #include <cmath>
 

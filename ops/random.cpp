@@ -4,7 +4,7 @@
 #include <weft/graph/term.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/cast.h>
-#include <weft/ops/integer_list.h>
+#include <weft/ops/detail/integer_list.h>
 #include <weft/ops/logic.h>
 #include <weft/ops/random.h>
 #include <weft/ops/sizes.h>

@@ -1,8 +1,8 @@
 #include <weft/graph/format.h>
 #include <weft/ops/arithmetic.h>
-#include <weft/ops/elementwise_op.h>
+#include <weft/ops/detail/elementwise_op.h>
+#include <weft/ops/detail/reduction_op.h>
 #include <weft/ops/logic.h>
-#include <weft/ops/reduction_op.h>
 
 namespace weft {
 

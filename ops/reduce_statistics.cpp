@@ -2,10 +2,10 @@
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/concat.h>
 #include <weft/ops/creation.h>
-#include <weft/ops/elementwise_op.h>
+#include <weft/ops/detail/elementwise_op.h>
+#include <weft/ops/detail/reduction_op.h>
 #include <weft/ops/logic.h>
 #include <weft/ops/math.h>
-#include <weft/ops/reduction_op.h>
 #include <weft/ops/softmax.h>
 
 #include <cmath>

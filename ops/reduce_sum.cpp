@@ -1,8 +1,8 @@
 #include <weft/ops/arithmetic.h>
-#include <weft/ops/broadcast_op.h>
-#include <weft/ops/elementwise_op.h>
-#include <weft/ops/recurrence.h>
-#include <weft/ops/reduction_op.h>
+#include <weft/ops/detail/broadcast_op.h>
+#include <weft/ops/detail/elementwise_op.h>
+#include <weft/ops/detail/recurrence.h>
+#include <weft/ops/detail/reduction_op.h>
 
 namespace weft {
 

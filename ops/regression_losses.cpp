@@ -1,6 +1,6 @@
 #include <weft/graph/format.h>
 #include <weft/ops/arithmetic.h>
-#include <weft/ops/elementwise_loss.h>
+#include <weft/ops/detail/elementwise_loss.h>
 #include <weft/ops/logic.h>
 
 namespace weft {

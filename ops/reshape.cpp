@@ -1,9 +1,9 @@
 #include <weft/graph/compute_context.h>
 #include <weft/graph/format.h>
 #include <weft/graph/memory.h>
-#include <weft/ops/integer_list.h>
+#include <weft/ops/detail/integer_list.h>
+#include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/reshape.h>
-#include <weft/ops/reshape_op.h>
 #include <weft/ops/sizes.h>
 
 #include <algorithm>

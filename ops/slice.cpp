@@ -1,9 +1,9 @@
 #include <weft/graph/compute_context.h>
 #include <weft/graph/memory.h>
-#include <weft/ops/integer_list.h>
+#include <weft/ops/detail/integer_list.h>
+#include <weft/ops/detail/slice_op.h>
 #include <weft/ops/sizes.h>
 #include <weft/ops/slice.h>
-#include <weft/ops/slice_op.h>
 
 #include <algorithm>
 #include <numeric>

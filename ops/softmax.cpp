@@ -1,10 +1,10 @@
 #include <weft/ops/arithmetic.h>
-#include <weft/ops/elementwise_op.h>
+#include <weft/ops/detail/elementwise_op.h>
+#include <weft/ops/detail/reduced_axes.h>
+#include <weft/ops/detail/softmax_terms.h>
 #include <weft/ops/math.h>
-#include <weft/ops/reduced_axes.h>
 #include <weft/ops/reductions.h>
 #include <weft/ops/softmax.h>
-#include <weft/ops/softmax_terms.h>
 
 namespace weft {
 

@@ -1,6 +1,6 @@
 #include <weft/graph/format.h>
-#include <weft/runtime/compiled_function.h>
 #include <weft/runtime/cpu/thread_pool.h>
+#include <weft/runtime/execution/compiled_function.h>
 #include <weft/runtime/executor.h>
 
 #include <algorithm>

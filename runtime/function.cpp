@@ -1,5 +1,5 @@
 #include <weft/graph/format.h>
-#include <weft/runtime/compiled_function.h>
+#include <weft/runtime/execution/compiled_function.h>
 
 namespace weft {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/runtime/backend.h>
+#include <weft/runtime/backend/backend.h>
 
 namespace weft::detail::cpu {
 

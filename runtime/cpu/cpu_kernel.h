@@ -1,8 +1,8 @@
 #pragma once
 
 #include <weft/runtime/cpu/thread_pool.h>
-#include <weft/runtime/kernel.h>
-#include <weft/runtime/team.h>
+#include <weft/runtime/ir/kernel.h>
+#include <weft/runtime/ranks/team.h>
 
 #include <memory>
 

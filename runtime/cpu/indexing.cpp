@@ -1,7 +1,7 @@
 // Gather and scatter walk the same three views: a dense one, the indices, and the indexed one.
 #include <weft/runtime/cpu/cpu_kernel.h>
 #include <weft/runtime/cpu/grid.h>
-#include <weft/runtime/loop_nest.h>
+#include <weft/runtime/ir/loop_nest.h>
 
 #include <cstring>
 #include <utility>

@@ -1,6 +1,6 @@
 #include <weft/runtime/cpu/reduce_strategy.h>
 #include <weft/runtime/cpu/tile_program.h>
-#include <weft/runtime/loop_nest.h>
+#include <weft/runtime/ir/loop_nest.h>
 
 #include <numeric>
 

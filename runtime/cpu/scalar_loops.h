@@ -1,7 +1,7 @@
 #pragma once
 
 #include <weft/runtime/cpu/tile.h>
-#include <weft/runtime/kernel.h>
+#include <weft/runtime/ir/kernel.h>
 
 namespace weft::detail::cpu {
 

@@ -1,6 +1,6 @@
 #include <weft/runtime/cpu/cpu_kernel.h>
 #include <weft/runtime/cpu/grid.h>
-#include <weft/runtime/loop_nest.h>
+#include <weft/runtime/ir/loop_nest.h>
 
 namespace weft::detail::cpu {
 namespace {

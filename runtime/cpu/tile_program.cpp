@@ -1,7 +1,7 @@
 #include <weft/runtime/cpu/copy_loops.h>
 #include <weft/runtime/cpu/scalar_loops.h>
 #include <weft/runtime/cpu/tile_program.h>
-#include <weft/runtime/stage_builder.h>
+#include <weft/runtime/ir/stage_builder.h>
 
 #include <utility>
 

@@ -1,5 +1,5 @@
 #include <weft/runtime/cuda/program.h>
-#include <weft/runtime/team.h>
+#include <weft/runtime/ranks/team.h>
 
 namespace weft::detail::cuda {
 

@@ -1,10 +1,10 @@
 // A step is one copy to the device, the kernels, and one copy back. The feeds, the status and the
 // results lie in that order, in the workspace and in a pinned twin of it. Each stretch between host
 // callbacks and exchanges with other ranks is one CUDA graph.
+#include <weft/runtime/backend/host_call.h>
 #include <weft/runtime/cuda/cuda_executable.h>
 #include <weft/runtime/cuda/row_runs.h>
-#include <weft/runtime/host_call.h>
-#include <weft/runtime/team.h>
+#include <weft/runtime/ranks/team.h>
 
 #include <algorithm>
 #include <cstring>

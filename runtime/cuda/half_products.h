@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/runtime/kernel.h>
+#include <weft/runtime/ir/kernel.h>
 
 namespace weft::detail::cuda {
 

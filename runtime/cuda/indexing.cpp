@@ -1,5 +1,5 @@
 #include <weft/runtime/cuda/kernel_writer.h>
-#include <weft/runtime/loop_nest.h>
+#include <weft/runtime/ir/loop_nest.h>
 
 #include <bit>
 #include <utility>

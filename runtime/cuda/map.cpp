@@ -1,6 +1,6 @@
 #include <weft/runtime/cuda/stage_writer.h>
-#include <weft/runtime/loop_nest.h>
-#include <weft/runtime/stage_builder.h>
+#include <weft/runtime/ir/loop_nest.h>
+#include <weft/runtime/ir/stage_builder.h>
 
 namespace weft::detail::cuda {
 

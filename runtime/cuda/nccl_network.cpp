@@ -1,7 +1,7 @@
 // The Network of real GPUs. NCCL is loaded when first needed, so one GPU runs without it.
 #include <weft/runtime/cuda/cuda_status.h>
 #include <weft/runtime/cuda/nccl_network.h>
-#include <weft/runtime/team.h>
+#include <weft/runtime/ranks/team.h>
 
 #if __has_include(<nccl.h>)
 #include <dlfcn.h>

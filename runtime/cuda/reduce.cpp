@@ -2,9 +2,9 @@
 // inputs. Neighbouring threads take whichever is neighbouring in memory. A long reduction is cut
 // into parts, which a second launch merges. Nothing is atomic, so results repeat.
 #include <weft/runtime/cuda/stage_writer.h>
-#include <weft/runtime/loop_nest.h>
-#include <weft/runtime/stage_builder.h>
-#include <weft/runtime/view_algebra.h>
+#include <weft/runtime/ir/loop_nest.h>
+#include <weft/runtime/ir/stage_builder.h>
+#include <weft/runtime/ir/view_algebra.h>
 
 #include <bit>
 

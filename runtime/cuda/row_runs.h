@@ -2,7 +2,7 @@
 // row's threads run them all while the row is in cache.
 #pragma once
 
-#include <weft/runtime/kernel.h>
+#include <weft/runtime/ir/kernel.h>
 
 namespace weft::detail::cuda {
 

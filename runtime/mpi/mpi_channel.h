@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/runtime/channel.h>
+#include <weft/runtime/ranks/channel.h>
 
 #include <memory>
 

@@ -2,7 +2,7 @@
 #include <weft/graph/format.h>
 #include <weft/runtime/communicator.h>
 #include <weft/runtime/mpi/mpi_channel.h>
-#include <weft/runtime/team.h>
+#include <weft/runtime/ranks/team.h>
 
 #include <mpi.h>
 

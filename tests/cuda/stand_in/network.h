@@ -1,7 +1,7 @@
 #pragma once
 
-#include <weft/runtime/channel.h>
 #include <weft/runtime/cuda/driver.h>
+#include <weft/runtime/ranks/channel.h>
 
 #include "cuda/stand_in/guarded_memory.h"
 

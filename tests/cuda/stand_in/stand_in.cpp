@@ -1,7 +1,7 @@
 #include "cuda/stand_in/stand_in.h"
 
 #include <weft/runtime/cuda/cuda_backend.h>
-#include <weft/runtime/team.h>
+#include <weft/runtime/ranks/team.h>
 
 #include <chrono>
 #include <cstring>

@@ -1,0 +1,149 @@
+#include <weft/graph/format.h>
+#include <weft/ops/detail/attention_kernels.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace weft::detail {
+namespace {
+
+constexpr int64_t kBlock = 64;
+// Each block has kernels of its own, so without a limit a fed length could fill memory with a plan.
+constexpr int64_t kMostLength = int64_t{1} << 22;
+
+Extents matrices(Extents batch, int64_t rows, int64_t cols) {
+  batch.insert(batch.end(), {rows, cols});
+  return batch;
+}
+
+View batched(const View& x, const Extents& batch) {
+  return x.broadcast_to(matrices(batch, x.dims[x.rank() - 2], x.dims.back()));
+}
+
+View reduce_along(ComputeContext& context, Reducer reducer, const Extents& dims, const Expr& value,
+                  int axis) {
+  std::vector<bool> axes(dims.size());
+  axes[axis] = true;
+  return context.reduce(reducer, dims, value, axes);
+}
+
+}  // namespace
+
+AttentionKernels::AttentionKernels(ComputeContext& context, const Extents& batch, const View& q,
+                                   const View& k, const View& v, const View& mask, bool causal,
+                                   double scale)
+    : context_(context),
+      row_axis_(static_cast<int>(batch.size())),
+      q_(batched(q, batch)),
+      k_(batched(k, batch)),
+      v_(batched(v, batch)),
+      causal_(causal),
+      scale_(scale),
+      queries_(q_.dims[row_axis_]),
+      keys_(k_.dims[row_axis_]),
+      mask_(mask.broadcast_to(matrices(batch, queries_, keys_))) {}
+
+View AttentionKernels::with_heads_adjacent(const View& flat, int64_t first, const Extents& dims) {
+  const View part = flat.slice(0, first, element_count(dims));
+  const int rank = static_cast<int>(dims.size());
+  if (rank < 4) return *part.reshape(dims);
+  Extents stored = dims;
+  std::swap(stored[rank - 3], stored[rank - 2]);
+  return part.reshape(stored)->move_axis(rank - 3, rank - 2);
+}
+
+std::vector<AttentionKernels::Span> AttentionKernels::blocks_of(int64_t length) {
+  if (length > kMostLength) fail("a length of {} is over the limit of {}", length, kMostLength);
+  std::vector<Span> blocks;
+  for (int64_t first = 0; first < length; first += kBlock) {
+    blocks.push_back({first, std::min(kBlock, length - first)});
+  }
+  return blocks;
+}
+
+AttentionKernels::Span AttentionKernels::keys_seen_by(Span queries) const {
+  return {0,
+          causal_ ? std::max<int64_t>(queries.first + queries.count + keys_ - queries_, 0) : keys_};
+}
+
+View AttentionKernels::scores_of(Span keys, Span queries) const {
+  View sees = flipped(columns(rows(mask_, queries), keys));
+  const int64_t lead = queries.first - keys.first + keys_ - queries_;
+  if (causal_ && keys.count - 1 > lead) {
+    const Expr key = *context_.iota(keys.count, DType::i64).reshape({keys.count, 1});
+    // A map of its own, so that heads with the same mask share it.
+    sees = context_.map(sees.dims,
+                        Expr(sees) && key <= Expr(context_.iota(queries.count, DType::i64)) + lead);
+  }
+  const Expr products = context_.matmul(rows(k_, keys), flipped(rows(q_, queries)));
+  return context_.map(sees.dims, where(Expr(sees), products * scale_, -INFINITY));
+}
+
+View AttentionKernels::weights_of(const View& scores, const View& max) const {
+  return context_.map(scores.dims, exp(Expr(scores) - max));
+}
+
+AttentionKernels::Softmax AttentionKernels::softmax_of(Span queries) const {
+  const View scores = scores_of(keys_seen_by(queries), queries);
+  // A query that sees nothing gets a finite maximum, so that its weights are 0 and not NaN.
+  const View highest = reduce_along(context_, Reducer::max, scores.dims, scores, row_axis_);
+  const View max = context_.map(highest.dims, where(Expr(highest) == -INFINITY, 0, highest));
+  const Expr total =
+      reduce_along(context_, Reducer::sum, scores.dims, weights_of(scores, max), row_axis_);
+  return {max, context_.map(max.dims, where(total == 0, 0, 1 / total))};
+}
+
+AttentionKernels::Softmax AttentionKernels::softmax_of_all() const {
+  if (queries_ <= kBlock) return softmax_of({0, queries_});
+  const Extents dims = matrices({q_.dims.begin(), q_.dims.begin() + row_axis_}, 1, queries_);
+  Softmax all{context_.allocate(dims, q_.dtype), context_.allocate(dims, q_.dtype)};
+  for (const Span queries : blocks_of(queries_)) {
+    const Softmax part = softmax_of(queries);
+    context_.store(columns(all.max, queries), part.max, Write::replace);
+    context_.store(columns(all.inverse_total, queries), part.inverse_total, Write::replace);
+  }
+  return all;
+}
+
+View AttentionKernels::output() const {
+  const Extents& dims = context_.output_dims();
+  View whole = with_heads_adjacent(context_.allocate({element_count(dims)}, q_.dtype), 0, dims);
+  for (const Span queries : blocks_of(queries_)) {
+    const Span keys = keys_seen_by(queries);
+    const auto [max, inverse_total] = softmax_of(queries);
+    const View weights = weights_of(scores_of(keys, queries), max);
+    const Expr mixed = context_.matmul(flipped(weights), rows(v_, keys));
+    context_.store(rows(whole, queries), mixed * flipped(inverse_total), Write::replace);
+  }
+  return whole;
+}
+
+// The forward kernels are issued here too, and merge with the output's. Of those, only two numbers
+// for each query stay alive: unless all is one block, the weights are made again by blocks of keys.
+void AttentionKernels::gradients(const View& output, const View& gradient,
+                                 const std::array<View, 3>& into) const {
+  const auto& [at_q, at_k, at_v] = into;
+  const auto [max, inverse_total] = softmax_of_all();
+  const View scaled = context_.map(gradient.dims, Expr(gradient) * flipped(inverse_total));
+  const View along_output = flipped(
+      reduce_along(context_, Reducer::sum, output.dims, Expr(scaled) * output, row_axis_ + 1));
+
+  const int64_t blind = causal_ || keys_ == 0 ? std::max<int64_t>(queries_ - keys_, 0) : 0;
+  context_.store(rows(at_q, {0, blind}), 0, Write::replace);
+  for (const Span keys : blocks_of(keys_)) {
+    const int64_t first = causal_ ? std::max<int64_t>(keys.first + queries_ - keys_, 0) : 0;
+    const Span queries{first, queries_ - first};
+    const View weights = weights_of(scores_of(keys, queries), columns(max, queries));
+    const Expr at_weights = context_.matmul(rows(v_, keys), flipped(rows(scaled, queries)));
+    const View at_products = context_.map(
+        weights.dims, (at_weights - columns(along_output, queries)) * scale_ * weights);
+    context_.store(rows(at_v, keys), context_.matmul(weights, rows(scaled, queries)),
+                   Write::replace);
+    context_.store(rows(at_k, keys), context_.matmul(at_products, rows(q_, queries)),
+                   Write::replace);
+    context_.store(rows(at_q, queries), context_.matmul(flipped(at_products), rows(k_, keys)),
+                   keys.first == 0 ? Write::replace : Write::add);
+  }
+}
+
+}  // namespace weft::detail

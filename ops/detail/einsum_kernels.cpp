@@ -1,0 +1,164 @@
+#include <weft/ops/detail/einsum_kernels.h>
+
+#include <algorithm>
+#include <tuple>
+
+namespace weft::detail {
+namespace {
+
+size_t position_of(int label, const Labels& labels) {
+  return std::ranges::find(labels, label) - labels.begin();
+}
+
+bool is_among(int label, const Labels& labels) {
+  return position_of(label, labels) < labels.size();
+}
+
+Labels only(Labels labels, const Labels& these) {
+  std::erase_if(labels, [&](int label) { return !is_among(label, these); });
+  return labels;
+}
+
+Labels without(Labels labels, const Labels& these) {
+  std::erase_if(labels, [&](int label) { return is_among(label, these); });
+  return labels;
+}
+
+Labels joined(Labels first, const Labels& second) {
+  for (const int label : without(second, first)) first.push_back(label);
+  return first;
+}
+
+// The lengths of `labels`, each of which `a` or `b` has.
+Extents lengths_of(const Labels& labels, const Factor& a, const Factor& b) {
+  Extents lengths;
+  for (const int label : labels) {
+    const Factor& owner = a.has(label) ? a : b;
+    lengths.push_back(owner.view.dims[position_of(label, owner.labels)]);
+  }
+  return lengths;
+}
+
+// The labels that are still needed once the factors `first` and `second` are done with.
+Labels needed_beyond(const std::vector<Factor>& factors, size_t first, size_t second, Labels kept) {
+  for (size_t index = 0; index < factors.size(); ++index) {
+    if (index != first && index != second) kept = joined(kept, factors[index].labels);
+  }
+  return kept;
+}
+
+// Greedy: outer products last, else the pair that shrinks the data most, else the least work.
+std::pair<size_t, size_t> next_pair(const std::vector<Factor>& factors, const Labels& kept) {
+  std::vector<std::tuple<bool, double, double, size_t, size_t>> choices;
+  for (size_t first = 0; first < factors.size(); ++first) {
+    for (size_t second = first + 1; second < factors.size(); ++second) {
+      const Factor& a = factors[first];
+      const Factor& b = factors[second];
+      const auto size = [&](const Labels& labels) {
+        double count = 1;
+        for (const int64_t length : lengths_of(labels, a, b)) count *= static_cast<double>(length);
+        return count;
+      };
+      const Labels all = joined(a.labels, b.labels);
+      const Labels left = only(all, needed_beyond(factors, first, second, kept));
+      choices.emplace_back(only(a.labels, b.labels).empty(),
+                           size(left) - size(a.labels) - size(b.labels), size(all), first, second);
+    }
+  }
+  const auto best = std::ranges::min(choices);
+  return {std::get<3>(best), std::get<4>(best)};
+}
+
+// `value` over axes with these labels and lengths, summed over those that are not needed.
+Factor summed(ComputeContext& context, const Expr& value, const Labels& labels, const Extents& dims,
+              const Labels& needed) {
+  std::vector<bool> axes;
+  for (const int label : labels) axes.push_back(!is_among(label, needed));
+  const bool sums = !without(labels, needed).empty();
+  return Factor::of(
+      sums ? context.reduce(Reducer::sum, dims, value, axes) : context.map(dims, value), labels);
+}
+
+Expr widened(const View& view) { return Expr(view).cast(accumulator_dtype(view.dtype)); }
+
+Factor matrix_product(ComputeContext& context, const Factor& a, const Factor& b,
+                      const Labels& needed) {
+  const Labels shared = only(a.labels, b.labels);
+  const Labels batch = only(needed, shared);
+  const Labels inner = without(shared, needed);
+  const Labels rows = without(a.labels, shared);
+  const Labels columns = without(b.labels, shared);
+  const auto matrices = [&](const Factor& factor, const Labels& down, const Labels& across) {
+    View view = factor.arranged(joined(joined(batch, down), across));
+    // Earlier results are wider than the operands.
+    if (a.view.dtype != b.view.dtype) view = context.map(view.dims, widened(view));
+    Extents dims = lengths_of(batch, a, b);
+    dims.push_back(element_count(lengths_of(down, a, b)));
+    dims.push_back(element_count(lengths_of(across, a, b)));
+    return context.reshape(view, dims);
+  };
+  const View left = matrices(a, rows, inner);
+  const View product = context.matmul(left, matrices(b, inner, columns));
+  const Labels labels = joined(joined(batch, rows), columns);
+  return {*product.reshape(lengths_of(labels, a, b)), labels};
+}
+
+Factor product(ComputeContext& context, const Factor& a, const Factor& b, const Labels& needed) {
+  const Labels all = joined(a.labels, b.labels);
+  const Labels shared = only(a.labels, b.labels);
+  // With nothing to sum, or only dot products, the matrices would be too thin to pay.
+  if (without(shared, needed).empty() || shared.size() == all.size()) {
+    const Labels order = shared.size() == all.size() ? all : only(needed, all);
+    return summed(context, widened(a.arranged(order)) * widened(b.arranged(order)), order,
+                  lengths_of(order, a, b), needed);
+  }
+  // The columns are contiguous in the result, so they should hold the label that is wanted last.
+  const bool swaps = a.has(only(needed, without(all, shared)).back());
+  return swaps ? matrix_product(context, b, a, needed) : matrix_product(context, a, b, needed);
+}
+
+}  // namespace
+
+Factor Factor::of(const View& view, const Labels& labels) {
+  Factor factor{{view.buffer, view.dtype, view.offset}, {}};
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (view.dims[axis] == 1) continue;
+    if (!factor.has(labels[axis])) {
+      factor.labels.push_back(labels[axis]);
+      factor.view.dims.push_back(view.dims[axis]);
+      factor.view.strides.push_back(0);
+    }
+    factor.view.strides[position_of(labels[axis], factor.labels)] += view.strides[axis];
+  }
+  return factor;
+}
+
+bool Factor::has(int label) const { return is_among(label, labels); }
+
+View Factor::arranged(const Labels& order) const {
+  View result{view.buffer, view.dtype, view.offset};
+  for (const int label : order) {
+    result.dims.push_back(has(label) ? view.dims[position_of(label, labels)] : 1);
+    result.strides.push_back(has(label) ? view.strides[position_of(label, labels)] : 0);
+  }
+  return result;
+}
+
+Factor contract(ComputeContext& context, std::vector<Factor> factors, const Labels& kept) {
+  // What only one factor has is summed first, so each later label is shared or needed.
+  for (size_t index = 0; index < factors.size(); ++index) {
+    Factor& factor = factors[index];
+    const Labels needed = needed_beyond(factors, index, index, kept);
+    if (without(factor.labels, needed).empty()) continue;
+    factor = summed(context, factor.view, factor.labels, factor.view.dims, needed);
+  }
+  while (factors.size() > 1) {
+    const auto [first, second] = next_pair(factors, kept);
+    factors[first] = product(context, factors[first], factors[second],
+                             needed_beyond(factors, first, second, kept));
+    factors.erase(factors.begin() + static_cast<int64_t>(second));
+  }
+  return factors[0];
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,41 @@
+// All that the executor knows of a device.
+#pragma once
+
+#include <weft/graph/memory.h>
+#include <weft/runtime/ir/kernel.h>
+
+#include <memory>
+#include <span>
+
+namespace weft::detail {
+
+/// A kernel list, ready to run.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  virtual int64_t workspace_bytes() const = 0;
+
+  /// `buffers` has the address of each buffer. The workspace, the arena and the variables are in
+  /// the back end's memory; feeds, results and constants are on the host. Allocates nothing.
+  /// Unless `seconds` is empty, it gets the time of each kernel.
+  virtual void run(std::span<std::byte* const> buffers, std::byte* workspace,
+                   std::span<double> seconds) = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual Memory allocate(int64_t bytes) = 0;
+  virtual void upload(std::span<const std::byte> from, std::byte* to) = 0;
+  virtual void download(const std::byte* from, std::span<std::byte> to) = 0;
+
+  /// Rewrites a recorded list to suit the device, before the passes that all back ends share.
+  virtual void adapt(KernelList& /*list*/) const {}
+
+  /// The result may refer to the back end, but not to `list`.
+  virtual std::unique_ptr<Executable> load(KernelList list) = 0;
+};
+
+}  // namespace weft::detail

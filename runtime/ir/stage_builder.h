@@ -1,0 +1,40 @@
+#pragma once
+
+#include <weft/runtime/ir/kernel.h>
+
+namespace weft::detail {
+
+/// Writes a stage's code. It folds constants, drops identities and merges equal instructions.
+class StageBuilder {
+ public:
+  /// Continues `stage`. Loads from `buffers` that repeat one constant become that constant.
+  StageBuilder(Stage stage, const std::vector<Buffer>& buffers)
+      : stage_(std::move(stage)), buffers_(buffers) {}
+
+  // Each returns the instruction that holds the value.
+  int add(const Expr& expr);
+  int load(const View& view);
+  int cast(int value, DType dtype);
+  int apply(ScalarFn fn, DType dtype, std::array<int, 3> args);
+
+  Stage& stage() { return stage_; }
+
+ private:
+  int constant(Number value, DType dtype);
+  int emit(const Instruction& instruction);
+  int intern(const Instruction& instruction);
+  std::optional<double> float_constant(int value) const;
+  std::optional<int> simplify(const Instruction& instruction);
+  std::optional<int> expand_power(int base, double exponent);
+
+  Stage stage_;
+  const std::vector<Buffer>& buffers_;
+};
+
+/// Merges equal loads and instructions, and drops those that no store or result needs.
+void tidy(Stage& stage);
+
+/// Rewrites each add-to store as a load, an addition and a plain store.
+void expand_additions(Stage& stage, const std::vector<Buffer>& buffers);
+
+}  // namespace weft::detail

@@ -1,0 +1,114 @@
+#include <weft/graph/fingerprint.h>
+#include <weft/graph/format.h>
+#include <weft/graph/leaf_info.h>
+#include <weft/graph/node_data.h>
+#include <weft/runtime/lower/signature.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace weft::detail {
+namespace {
+
+bool is_needed(const Node& node, size_t index) {
+  const Node& input = node.inputs()[index];
+  const Use use = use_of(node, index);
+  if (use == Use::shape_only || use == Use::gradient_only) return !input.shape().is_fixed();
+  return use == Use::value || !has_exact_values(type_of(input));
+}
+
+void check_updates(const Updates& updates) {
+  std::unordered_set<Node> updated;
+  for (const auto& [variable, value] : updates) {
+    if (!is_variable(variable))
+      fail("only variables can be updated, not a {}", variable.op().name());
+    const std::string& name = name_of(variable);
+    if (!updated.insert(variable).second) fail("the variable '{}' is updated twice", name);
+    if (value.dtype() != variable.dtype() || !value.shape().contains(variable.shape())) {
+      fail("the variable '{}' is {} {}, but its update is {} {}", name, variable.dtype(),
+           variable.shape(), value.dtype(), value.shape());
+    }
+  }
+}
+
+}  // namespace
+
+Signature::Signature(std::vector<Node> placeholders, std::vector<Node> results, Updates assignments)
+    : inputs(std::move(placeholders)),
+      outputs(std::move(results)),
+      updates(std::move(assignments)) {
+  std::unordered_set<Node> fed;
+  for (const Node& input : inputs) {
+    if (!is_placeholder(input)) fail("only placeholders can be fed, not a {}", input.op().name());
+    if (!fed.insert(input).second) fail("the placeholder '{}' is listed twice", name_of(input));
+  }
+  check_updates(updates);
+
+  std::vector<Node> roots = outputs;
+  for (const auto& [variable, value] : updates) roots.insert(roots.end(), {value, variable});
+  order = topological_order(roots, is_needed);
+  computed.resize(order.nodes.size());
+  for (const Node& root : roots) computed[order.position.at(root)] = true;
+  for (auto index = std::ssize(order.nodes) - 1; index >= 0; --index) {
+    const Node& node = order.nodes[index];
+    if (computed[index] && node.op().is_collective()) is_collective = true;
+    for (size_t input = 0; input < node.inputs().size(); ++input) {
+      const Use use = use_of(node, input);
+      if (use == Use::plan_time ? is_needed(node, input) : use == Use::value && computed[index]) {
+        computed[order.position.at(node.inputs()[input])] = true;
+      }
+    }
+  }
+  for (const Node& node : order.nodes) {
+    if (is_draw(node)) {
+      // One that is here for a dynamic shape alone would shift the counters of the others.
+      if (computed[order.position.at(node)]) streams[name_of(node)].push_back(node);
+    } else if (is_variable(node)) {
+      variables.push_back(node);
+    }
+    if (is_placeholder(node) && !fed.contains(node)) {
+      fail("the placeholder '{}' is needed, but is not among the inputs", name_of(node));
+    }
+  }
+  for (auto& [name, draws] : streams) {
+    std::ranges::sort(draws, {}, [](const Node& draw) { return *leaf_info(draw)->draw; });
+    variables.push_back(draws[0]);
+  }
+}
+
+uint64_t Signature::fingerprint() const {
+  Fingerprint print;
+  const auto add_position = [&](const Node& node) {
+    const auto found = order.position.find(node);
+    print.add(found == order.position.end() ? -1 : static_cast<int64_t>(found->second));
+  };
+  for (const Node& node : order.nodes) {
+    print.add(fmt::format("{} {} {}", node.op().name(), node.dtype(), node.shape()));
+    if (leaf_info(node) != nullptr) print.add(name_of(node));
+    if (const Tensor* value = constant_value(node)) print.add(value->bytes());
+    for (const Node& input : node.inputs()) add_position(input);
+  }
+  for (const auto& [variable, value] : updates) {
+    add_position(variable);
+    add_position(value);
+  }
+  return print.value();
+}
+
+void Signature::check_feeds(std::span<const Tensor> feeds) const {
+  if (feeds.size() != inputs.size()) {
+    fail("the function takes {} feeds, but was given {}", inputs.size(), feeds.size());
+  }
+  for (size_t index = 0; index < feeds.size(); ++index) {
+    const Node& input = inputs[index];
+    const Tensor& feed = feeds[index];
+    if (!feed.has_value()) fail("the feed for the placeholder '{}' holds nothing", name_of(input));
+    if (feed.dtype() != input.dtype() || !input.shape().contains(feed.shape())) {
+      throw error_at(input.origin(),
+                     fmt::format("'{}' is {} {}, but was fed {} {}", name_of(input), input.dtype(),
+                                 input.shape(), feed.dtype(), feed.shape()));
+    }
+  }
+}
+
+}  // namespace weft::detail

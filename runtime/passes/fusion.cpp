@@ -1,0 +1,182 @@
+// From the last kernel to the first, each one tries to move into the first kernel that reads its
+// result. Nothing between the two needs that result, so no move can make a cycle, and nothing is
+// computed twice: if others need the result too, the fused kernel also stores it.
+#include <weft/runtime/ir/stage_builder.h>
+#include <weft/runtime/ir/view_algebra.h>
+#include <weft/runtime/passes/passes.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace weft::detail {
+namespace {
+
+using Kind = Instruction::Kind;
+
+// Keeps a tile's registers in L1, and the cost of a move constant.
+constexpr size_t kMaxInstructions = 96;
+
+// The one view through which a kernel reads a buffer, and the stage that does so.
+struct Reading {
+  Stage* stage;
+  View view;
+};
+
+std::optional<Reading> sole_reading(Kernel& kernel, int buffer) {
+  if (std::ranges::count(kernel.operands, buffer, &View::buffer) > 0) return std::nullopt;
+  std::optional<Reading> reading;
+  for (Stage* stage : {&kernel.before, &kernel.after}) {
+    for (const View& load : stage->loads) {
+      if (load.buffer != buffer) continue;
+      if (reading && (reading->stage != stage || reading->view != load)) return std::nullopt;
+      reading = {stage, load};
+    }
+  }
+  return reading;
+}
+
+// Puts the code of `producer`, whose views already fit, in place of the loads of `view`.
+void splice(Stage producer, Stage& consumer, const View& view, bool keep_store) {
+  const int value = producer.stores[0].value;
+  std::vector<int> renamed;
+  renamed.reserve(consumer.code.size());
+  for (Instruction instruction : consumer.code) {
+    for (int& operand : instruction.operands()) operand = renamed[operand];
+    if (instruction.kind == Kind::load) {
+      View& load = consumer.loads[instruction.args[0]];
+      if (load.buffer == view.buffer) {
+        renamed.push_back(value);
+        continue;
+      }
+      instruction.args[0] = static_cast<int>(producer.loads.size());
+      producer.loads.push_back(std::move(load));
+    }
+    renamed.push_back(static_cast<int>(producer.code.size()));
+    producer.code.push_back(instruction);
+  }
+  consumer.loads = std::move(producer.loads);
+  consumer.code = std::move(producer.code);
+  if (consumer.result >= 0) consumer.result = renamed[consumer.result];
+  for (Store& store : consumer.stores) store.value = renamed[store.value];
+  if (keep_store) consumer.stores.push_back({view, value});
+}
+
+// Moves the map's code to the indices of the stage that reads it.
+bool inline_map(const Kernel& map, const Reading& reading, bool keep_store) {
+  Stage producer = map.after;
+  for (View& load : producer.loads) {
+    std::optional<View> composed = compose(load, reading.view);
+    if (!composed) return false;
+    load = std::move(*composed);
+  }
+  splice(std::move(producer), *reading.stage, reading.view, keep_store);
+  return true;
+}
+
+// The stage over `dims`, with its axes taken in this order, if strides can express that.
+std::optional<Stage> reshaped(Stage stage, const std::vector<int>& order, const Extents& dims) {
+  stage.dims = dims;
+  for (View* operand : views_of(stage)) {
+    std::optional<View> view = operand->transpose(order).reshape(dims);
+    if (!view) return std::nullopt;
+    *operand = std::move(*view);
+  }
+  return stage;
+}
+
+// Moves the map `consumer` to the indices of the core's result, and makes it the core's epilogue.
+bool adopt_core(Kernel& producer, Kernel& consumer, const View& view, bool keep_store) {
+  const std::vector<int> order = memory_order(view);
+  const Extents& dims = producer.after.dims;
+  std::optional<Stage> epilogue = reshaped(consumer.after, order, dims);
+  // A single product's rows may stay on several axes, such as those of an image within its padding.
+  if (Extents split = view.transpose(order).dims;
+      !epilogue && producer.is<Matmul>() && split.back() == dims.back() &&
+      element_count({dims.begin(), dims.end() - 2}) == 1) {
+    split.insert(split.begin(), dims.size() - 2, 1);
+    epilogue = reshaped(consumer.after, order, split);
+  }
+  if (!epilogue) return false;
+  const View result = *producer.after.stores[0].view.reshape(epilogue->dims);
+  splice(producer.after, *epilogue, result, keep_store);
+  consumer = std::move(producer);
+  consumer.after = std::move(*epilogue);
+  return true;
+}
+
+class Fusion {
+ public:
+  explicit Fusion(KernelList& list)
+      : list_(list),
+        roots_(list.roots()),
+        readers_(list.readers()),
+        home_(list.kernels.size()),
+        has_core_(list.kernels.size()) {
+    std::iota(home_.begin(), home_.end(), 0);
+    for (size_t index = 0; index < list.kernels.size(); ++index) {
+      const Kernel& kernel = list.kernels[index];
+      if (!kernel.is<Map>()) has_core_[index] = true;
+      if (!kernel.is<Matmul>()) continue;
+      const std::vector<int>& readers = readers_[kernel.after.stores[0].view.buffer];
+      if (!readers.empty()) has_core_[readers[0]] = true;
+    }
+  }
+
+  void run() {
+    std::vector<bool> moved(list_.kernels.size());
+    for (int index = static_cast<int>(list_.kernels.size()) - 1; index >= 0; --index) {
+      moved[index] = move_to_first_reader(index);
+      if (moved[index]) list_.kernels[index] = {};
+    }
+    list_.remove_kernels(moved);
+    for (Kernel& kernel : list_.kernels) {
+      tidy(kernel.before);
+      tidy(kernel.after);
+    }
+  }
+
+ private:
+  bool move_to_first_reader(int index) {
+    Kernel& producer = list_.kernels[index];
+    if (producer.output || producer.pinned) return false;
+    const int buffer = producer.after.stores[0].view.buffer;
+    if (list_.buffers[buffer].assembled || readers_[buffer].empty()) return false;
+    const auto home_of = [&](int reader) { return home_[reader]; };
+    const int first = home_of(std::ranges::min(readers_[buffer], {}, home_of));
+    const int last = home_of(std::ranges::max(readers_[buffer], {}, home_of));
+    Kernel& consumer = list_.kernels[first];
+    const std::optional<Reading> reading = sole_reading(consumer, buffer);
+    if (!reading || consumer.pinned) return false;
+    if (reading->stage->code.size() + producer.after.code.size() > kMaxInstructions) return false;
+
+    const bool shared = first != last || roots_[buffer];
+    const int64_t count = list_.buffers[buffer].count;
+    const bool whole = is_permutation_of_whole(reading->view, count);
+    if (producer.is<Map>()) {
+      const bool repeats = is_broadcast(reading->view) || reading->view.size() > count;
+      if (!whole && (shared || repeats)) return false;
+      if (has_core_[index] && has_core_[first]) return false;
+      if (!inline_map(producer, *reading, shared)) return false;
+    } else if (!whole || !consumer.is<Map>() ||
+               !adopt_core(producer, consumer, reading->view, shared)) {
+      return false;
+    }
+    home_[index] = first;
+    if (has_core_[index]) has_core_[first] = true;
+    return true;
+  }
+
+  KernelList& list_;
+  const std::vector<bool> roots_;
+  const std::vector<std::vector<int>> readers_;
+  std::vector<int> home_;  // The kernel that now holds each kernel's code.
+  // A kernel has room for one core. A map that is due to become a product's epilogue counts as
+  // having it, or else a sum of n products would keep all n alive instead of adding to one.
+  std::vector<bool> has_core_;
+};
+
+}  // namespace
+
+void fuse(KernelList& list) { Fusion(list).run(); }
+
+}  // namespace weft::detail
