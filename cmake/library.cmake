@@ -56,3 +56,4 @@ else()
 endif()
 target_precompile_headers(weft PRIVATE <algorithm> <functional> <map> <memory> <optional> <ranges>
   <span> <string> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
+weft_compile_by_folder(weft)

@@ -1,6 +1,5 @@
 #include <weft/graph/dtype.h>
 
-#include <array>
 #include <ostream>
 
 namespace weft {
@@ -10,9 +9,17 @@ int64_t size_of(DType dtype) {
 }
 
 std::string to_string(DType dtype) {
-  constexpr std::array kNames{"f16", "bf16", "f32", "f64", "i32", "i64", "u8", "boolean"};
-  const auto index = static_cast<size_t>(dtype);
-  return index < kNames.size() ? kNames[index] : "invalid";
+  switch (dtype) {
+    case DType::f16: return "f16";
+    case DType::bf16: return "bf16";
+    case DType::f32: return "f32";
+    case DType::f64: return "f64";
+    case DType::i32: return "i32";
+    case DType::i64: return "i64";
+    case DType::u8: return "u8";
+    case DType::boolean: return "boolean";
+  }
+  return "invalid";
 }
 
 std::ostream& operator<<(std::ostream& out, DType dtype) { return out << to_string(dtype); }

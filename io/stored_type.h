@@ -45,7 +45,7 @@ struct NamedType {
   StoredType stored;
 };
 
-/// Weft's own dtypes come first, in the order of DType.
+/// Weft's own dtypes come first: each is saved under the first name that it has here.
 inline constexpr std::array kNamedTypes{
     NamedType{"F16", "f2", stored_as<Float16>()},
     NamedType{"BF16", "", stored_as<BFloat16>()},
@@ -62,7 +62,12 @@ inline constexpr std::array kNamedTypes{
     NamedType{"U64", "u8", stored_as<uint64_t, int64_t>()},
 };
 
-inline const NamedType& names_of(DType dtype) { return kNamedTypes.at(static_cast<size_t>(dtype)); }
+inline const NamedType& names_of(DType dtype) {
+  for (const NamedType& type : kNamedTypes) {
+    if (type.stored.dtype == dtype) return type;
+  }
+  fail("no file format has the dtype {}", dtype);
+}
 
 /// The type that the format `format` calls `name`, or null.
 inline const StoredType* find_type(std::string_view NamedType::*format, std::string_view name) {

@@ -14,7 +14,7 @@ using namespace detail;
 
 namespace {
 
-constexpr const char* kLayerName = "MultiheadAttention";
+constexpr const char* kAttentionName = "MultiheadAttention";
 
 LinearOptions with_zero_bias(LinearOptions options) {
   if (!options.bias_init) options.bias_init = init::zeros();
@@ -28,7 +28,7 @@ MultiheadAttention::MultiheadAttention(const std::string& name, int64_t width, i
     : out_proj(name + ".out_proj", width, width, with_zero_bias(options), location),
       width_(width),
       heads_(heads) {
-  call(kLayerName, location, [&] {
+  call(kAttentionName, location, [&] {
     if (heads < 1 || width % heads != 0) fail("{} heads do not divide the width {}", heads, width);
     in_proj_weight =
         parameter(name, "in_proj_weight", {3 * width, width},
@@ -40,13 +40,13 @@ MultiheadAttention::MultiheadAttention(const std::string& name, int64_t width, i
 }
 
 Node MultiheadAttention::operator()(const Operand& x, const AttentionOptions& options) const {
-  return call(kLayerName, x.location,
+  return call(kAttentionName, x.location,
               [&] { return attend(split(project(x, 0, 3), 3, -1), options); });
 }
 
 Node MultiheadAttention::operator()(const Operand& query, const Node& key, const Node& value,
                                     const AttentionOptions& options) const {
-  return call(kLayerName, query.location, [&] {
+  return call(kAttentionName, query.location, [&] {
     return attend({project(query, 0, 1), project(key, 1, 2), project(value, 2, 3)}, options);
   });
 }

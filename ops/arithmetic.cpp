@@ -74,8 +74,12 @@ Node operator*(const NodeOrNumber& a, const NodeOrNumber& b) {
   const auto gradient = [](const GradientContext& c) {
     return Nodes{chain(c.grad(), c.input(1)), chain(c.grad(), c.input(0))};
   };
-  return elementwise({"multiply", DTypes::numbers, primitive<ScalarFn::multiply>, gradient, kSame,
-                      interval::multiply},
+  return elementwise({.function = "multiply",
+                      .dtypes = DTypes::numbers,
+                      .value = primitive<ScalarFn::multiply>,
+                      .gradient = gradient,
+                      .bounds = interval::multiply,
+                      .is_product = true},
                      {a, b});
 }
 

@@ -6,6 +6,7 @@
 #include <weft/ops/creation.h>
 #include <weft/ops/detail/attention_kernels.h>
 #include <weft/ops/detail/broadcast_op.h>
+#include <weft/ops/detail/matrix_shapes.h>
 #include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/logic.h>
 #include <weft/ops/math.h>
@@ -23,8 +24,6 @@ namespace weft {
 using namespace detail;
 
 namespace {
-
-Shape batch_of(const Shape& x) { return with_axes_replaced(x, x.rank() - 2, x.rank(), {}); }
 
 Shape matrices(const Shape& batch, const Dim& rows, const Dim& cols) {
   return with_axes_replaced(batch, batch.rank(), batch.rank(), {rows, cols});

@@ -2,6 +2,7 @@
 #include <weft/graph/format.h>
 #include <weft/graph/term.h>
 #include <weft/ops/detail/broadcast_op.h>
+#include <weft/ops/detail/matrix_shapes.h>
 #include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/matmul.h>
 #include <weft/ops/reshape.h>
@@ -12,10 +13,6 @@ namespace weft {
 using namespace detail;
 
 namespace {
-
-Shape batch_of(const Shape& shape) {
-  return with_axes_replaced(shape, std::max(shape.rank() - 2, 0), shape.rank(), {});
-}
 
 Shape product_shape(const Shape& a, const Shape& b) {
   if (a == Shape{} || b == Shape{}) fail("a scalar is not a matrix: {} x {}; use *", a, b);

@@ -67,7 +67,7 @@ Dim count_bounds(const Dim& length, const Interval& start, const Interval& stop,
 }
 
 /// A start, a stop and a step on each of some axes.
-struct Window {
+struct Region {
   Extents axes;
   Extents steps;
   IntegerList ends;
@@ -93,36 +93,36 @@ struct Window {
     return whole;
   }
 
-  /// The same window for a node of the gradient, which has `inputs` so far.
-  Window again(const GradientContext& context, std::vector<Input>& inputs) const {
+  /// The same region for a node of the gradient, which has `inputs` so far.
+  Region again(const GradientContext& context, std::vector<Input>& inputs) const {
     return {axes, steps, IntegerList(ends.sizes(context), inputs)};
   }
 };
 
 class Slice final : public Op {
  public:
-  explicit Slice(Window window) : window_(std::move(window)) {}
+  explicit Slice(Region region) : region_(std::move(region)) {}
 
   std::string name() const override { return "Slice"; }
 
   TensorType infer_shape(const ShapeContext& context) const override {
-    return {window_.shape_in(context.shape(0), context), context.dtype(0)};
+    return {region_.shape_in(context.shape(0), context), context.dtype(0)};
   }
 
   View compute(ComputeContext& context) const override {
-    return window_.view_of(context.input(0), context.types());
+    return region_.view_of(context.input(0), context.types());
   }
 
   std::vector<Node> gradient(const GradientContext& context) const override;
 
  private:
-  Window window_;
+  Region region_;
 };
 
 class Pad final : public Op {
  public:
-  Pad(Window window, IntegerList shape, Number value, Write request)
-      : window_(std::move(window)), shape_(std::move(shape)), value_(value), request_(request) {}
+  Pad(Region region, IntegerList shape, Number value, Write request)
+      : region_(std::move(region)), shape_(std::move(shape)), value_(value), request_(request) {}
 
   std::string name() const override { return "Pad"; }
 
@@ -135,18 +135,18 @@ class Pad final : public Op {
     const View& x = context.input(0);
     View whole = context.allocate(context.output_dims(), x.dtype);
     context.store(whole, Expr(value_, x.dtype), Write::replace);
-    context.store(window_.view_of(whole, context.types()), x, request_);
+    context.store(region_.view_of(whole, context.types()), x, request_);
     return whole;
   }
 
   std::vector<Node> gradient(const GradientContext& context) const override {
     std::vector<Input> inputs{context.grad()};
-    const auto op = std::make_shared<Slice>(window_.again(context, inputs));
+    const auto op = std::make_shared<Slice>(region_.again(context, inputs));
     return {make_node(op, inputs)};
   }
 
  private:
-  Window window_;
+  Region region_;
   IntegerList shape_;
   Number value_;
   Write request_;
@@ -155,28 +155,28 @@ class Pad final : public Op {
 // It adds to its zeros, so that the gradients of several slices can share one buffer.
 std::vector<Node> Slice::gradient(const GradientContext& context) const {
   std::vector<Input> inputs{context.grad()};
-  const Window window = window_.again(context, inputs);
+  const Region region = region_.again(context, inputs);
   const IntegerList shape(shape_of(context.input(0)), inputs);
-  return {make_node(std::make_shared<Pad>(window, shape, 0, Write::add), inputs)};
+  return {make_node(std::make_shared<Pad>(region, shape, 0, Write::add), inputs)};
 }
 
 }  // namespace
 
 Node detail::place_within(const Node& x, const Sizes& shape, const Sizes& ends, Number value) {
   std::vector<Input> inputs{x};
-  Window window{Extents(ends.entries.size() / 2), Extents(ends.entries.size() / 2, 1),
+  Region region{Extents(ends.entries.size() / 2), Extents(ends.entries.size() / 2, 1),
                 IntegerList(ends, inputs)};
-  std::iota(window.axes.begin(), window.axes.end(), 0);
+  std::iota(region.axes.begin(), region.axes.end(), 0);
   const IntegerList sizes(shape, inputs);
-  return make_node(std::make_shared<Pad>(window, sizes, value, Write::replace), inputs);
+  return make_node(std::make_shared<Pad>(region, sizes, value, Write::replace), inputs);
 }
 
 Node slice(const Operand& x, int64_t axis, const Size& start, const Size& stop, int64_t step) {
   return call("slice", x.location, [&] {
     require_step(step);
     std::vector<Input> inputs{x};
-    const Window window{{axis}, {step}, IntegerList({to_node(start), to_node(stop)}, inputs)};
-    return make_node(std::make_shared<Slice>(window), inputs);
+    const Region region{{axis}, {step}, IntegerList({to_node(start), to_node(stop)}, inputs)};
+    return make_node(std::make_shared<Slice>(region), inputs);
   });
 }
 

@@ -30,7 +30,7 @@ Labels joined(Labels first, const Labels& second) {
 }
 
 // The lengths of `labels`, each of which `a` or `b` has.
-Extents lengths_of(const Labels& labels, const Factor& a, const Factor& b) {
+Extents label_lengths(const Labels& labels, const Factor& a, const Factor& b) {
   Extents lengths;
   for (const int label : labels) {
     const Factor& owner = a.has(label) ? a : b;
@@ -56,7 +56,8 @@ std::pair<size_t, size_t> next_pair(const std::vector<Factor>& factors, const La
       const Factor& b = factors[second];
       const auto size = [&](const Labels& labels) {
         double count = 1;
-        for (const int64_t length : lengths_of(labels, a, b)) count *= static_cast<double>(length);
+        for (const int64_t length : label_lengths(labels, a, b))
+          count *= static_cast<double>(length);
         return count;
       };
       const Labels all = joined(a.labels, b.labels);
@@ -92,15 +93,15 @@ Factor matrix_product(ComputeContext& context, const Factor& a, const Factor& b,
     View view = factor.arranged(joined(joined(batch, down), across));
     // Earlier results are wider than the operands.
     if (a.view.dtype != b.view.dtype) view = context.map(view.dims, widened(view));
-    Extents dims = lengths_of(batch, a, b);
-    dims.push_back(element_count(lengths_of(down, a, b)));
-    dims.push_back(element_count(lengths_of(across, a, b)));
+    Extents dims = label_lengths(batch, a, b);
+    dims.push_back(element_count(label_lengths(down, a, b)));
+    dims.push_back(element_count(label_lengths(across, a, b)));
     return context.reshape(view, dims);
   };
   const View left = matrices(a, rows, inner);
   const View product = context.matmul(left, matrices(b, inner, columns));
   const Labels labels = joined(joined(batch, rows), columns);
-  return {*product.reshape(lengths_of(labels, a, b)), labels};
+  return {*product.reshape(label_lengths(labels, a, b)), labels};
 }
 
 Factor product(ComputeContext& context, const Factor& a, const Factor& b, const Labels& needed) {
@@ -110,7 +111,7 @@ Factor product(ComputeContext& context, const Factor& a, const Factor& b, const 
   if (without(shared, needed).empty() || shared.size() == all.size()) {
     const Labels order = shared.size() == all.size() ? all : only(needed, all);
     return summed(context, widened(a.arranged(order)) * widened(b.arranged(order)), order,
-                  lengths_of(order, a, b), needed);
+                  label_lengths(order, a, b), needed);
   }
   // The columns are contiguous in the result, so they should hold the label that is wanted last.
   const bool swaps = a.has(only(needed, without(all, shared)).back());

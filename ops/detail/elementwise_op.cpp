@@ -20,6 +20,8 @@ class Elementwise final : public Op {
  public:
   explicit Elementwise(const ElementwiseRule& rule) : rule_(rule) {}
 
+  const ElementwiseRule& rule() const { return rule_; }
+
   std::string name() const override {
     std::string name;
     bool starts_word = true;
@@ -126,13 +128,17 @@ Node chain(const Node& gradient, const Node& derivative) {
   const auto rule = [](const GradientContext& c) {
     return Nodes{chain(c.grad(), c.input(1)), absorb(c.grad(), c.input(0))};
   };
-  return elementwise({"chain", DTypes::floats, primitive<ScalarFn::chain>, rule},
+  return elementwise({.function = "chain",
+                      .dtypes = DTypes::floats,
+                      .value = primitive<ScalarFn::chain>,
+                      .gradient = rule,
+                      .is_product = true},
                      {gradient, derivative});
 }
 
 bool is_product(const Node& node) {
   const auto* op = dynamic_cast<const Elementwise*>(&node.op());
-  return op != nullptr && (op->name() == "Multiply" || op->name() == "Chain");
+  return op != nullptr && op->rule().is_product;
 }
 
 Node absorb(const Node& gradient, const Node& derivative) {

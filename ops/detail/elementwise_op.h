@@ -22,6 +22,8 @@ struct ElementwiseRule {
   Signature signature = Signature::same;
   /// For binary functions that sizes may pass through.
   Interval (*bounds)(Interval a, Interval b) = nullptr;
+  /// Whether it multiplies its two operands, which forward mode treats apart.
+  bool is_product = false;
 };
 
 Node elementwise(const ElementwiseRule& rule, const std::vector<NodeOrNumber>& operands);

@@ -19,9 +19,17 @@ int64_t work_of(const Instruction& instruction) {
   switch (instruction.fn) {
     case ScalarFn::divide:
     case ScalarFn::sqrt: return 4;
+    case ScalarFn::exp:
+    case ScalarFn::expm1:
+    case ScalarFn::log:
+    case ScalarFn::log1p:
+    case ScalarFn::sin:
+    case ScalarFn::cos:
+    case ScalarFn::tanh:
+    case ScalarFn::erf: return 10;
     case ScalarFn::pow:
     case ScalarFn::remainder: return 100;
-    default: return instruction.operands().size() == 1 && instruction.fn > ScalarFn::sqrt ? 10 : 1;
+    default: return 1;
   }
 }
 

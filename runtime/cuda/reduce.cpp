@@ -63,15 +63,26 @@ struct Nest {
   }
 };
 
+// The template of the device library that holds a partial result.
+const char* state_of(Reducer reducer) {
+  switch (reducer) {
+    case Reducer::sum: return "Sum";
+    case Reducer::prod: return "Prod";
+    case Reducer::max: return "Max";
+    case Reducer::min: return "Min";
+    case Reducer::logsumexp: return "LogSumExp";
+    case Reducer::squared_deviations: return "SquaredDeviations";
+  }
+  fail("invalid Reducer");
+}
+
 Nest nest_of(Kernel& kernel, const Program& program) {
   expand_additions(kernel.after, program.buffers);
   if (kernel.is<Map>()) return {kernel.after, {}, "", kernel.after.dims};
   expand_additions(kernel.before, program.buffers);
-  constexpr std::array kStates{"Sum", "Prod", "Max", "Min", "LogSumExp", "SquaredDeviations"};
-  const auto reducer = static_cast<size_t>(std::get<Reduce>(kernel.core).reducer);
+  const char* const state = state_of(std::get<Reduce>(kernel.core).reducer);
   const DType dtype = kernel.before.code[kernel.before.result].dtype;
-  return {kernel.before, kernel.after, fmt::format("{}<{}>", kStates[reducer], dtype),
-          kernel.before.dims};
+  return {kernel.before, kernel.after, fmt::format("{}<{}>", state, dtype), kernel.before.dims};
 }
 
 class ReduceWriter {
