@@ -1,5 +1,6 @@
 #include <weft/autodiff/backward.h>
 #include <weft/autodiff/gradients.h>
+#include <weft/graph/bundle.h>
 #include <weft/graph/compute_context.h>
 #include <weft/graph/format.h>
 #include <weft/graph/leaves.h>
@@ -74,16 +75,18 @@ Backward::Backward(std::vector<Node> ys, std::vector<Node> xs, BackwardRule rule
 }
 
 std::vector<Node> Backward::pull(const std::vector<Node>& seeds, SourceLocation location) const {
-  std::vector<Node> gradients(order_.nodes.size());
+  Arrivals arrived{std::vector<Node>(order_.nodes.size())};
+  std::vector<Node>& gradients = arrived.at_node;
   for (size_t index = 0; index < ys_.size(); ++index) {
     add_to(gradients[order_.position.at(ys_[index])], seeds[index]);
   }
   for (auto index = std::ssize(order_.nodes) - 1; index >= 0; --index) {
-    if (!gradients[index].has_value() || !has_wanted_input_[index]) continue;
     const Node& node = order_.nodes[index];
+    const bool is_reached = gradients[index].has_value() || arrived.at_results.contains(node);
+    if (!is_reached || !has_wanted_input_[index]) continue;
     const Origin origin{node.origin().function, node.origin().location, true};
     on_behalf_of(
-        origin, [&] { pass_on(index, gradients); }, node.op().name());
+        origin, [&] { pass_on(index, arrived); }, node.op().name());
   }
   std::vector<Node> results;
   for (const Node& x : xs_) {
@@ -98,9 +101,19 @@ bool Backward::is_wanted(const Node& node, size_t input) const {
   return carries_gradient(node, input) && leads_to_x_[order_.position.at(node.inputs()[input])];
 }
 
-void Backward::pass_on(size_t index, std::vector<Node>& gradients) const {
+void Backward::pass_on(size_t index, Arrivals& arrived) const {
   const Node& node = order_.nodes[index];
-  const std::vector<Node> parts = rule_(node, gradients[index]);
+  std::vector<Node>& gradients = arrived.at_node;
+  if (const std::optional<size_t> result = result_index(node)) {
+    const Node& bundle = producer_of(node);
+    std::vector<Node>& at_results = arrived.at_results[bundle];
+    if (at_results.empty()) at_results.resize(results_of(bundle).size());
+    return add_to(at_results[*result], gradients[index]);
+  }
+  const BundleOp* bundle = bundle_op(node);
+  const std::vector<Node> parts =
+      bundle != nullptr ? bundle->gradient_of_results(node, arrived.at_results.at(node))
+                        : rule_(node, gradients[index]);
   if (parts.size() > node.inputs().size()) {
     fail("its rule gave {} gradients for {} inputs", parts.size(), node.inputs().size());
   }

@@ -26,8 +26,15 @@ class Backward {
   std::vector<Node> pull(const std::vector<Node>& seeds, SourceLocation location) const;
 
  private:
+  /// The gradients of one pass so far.
+  struct Arrivals {
+    std::vector<Node> at_node;  ///< By position.
+    /// By bundle, whose rule takes the gradients at all its results at once.
+    std::unordered_map<Node, std::vector<Node>> at_results = {};
+  };
+
   bool is_wanted(const Node& node, size_t input) const;
-  void pass_on(size_t index, std::vector<Node>& gradients) const;
+  void pass_on(size_t index, Arrivals& arrived) const;
 
   std::vector<Node> ys_;
   std::vector<Node> xs_;

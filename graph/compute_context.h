@@ -23,7 +23,8 @@ enum class Reducer : uint8_t {
 /// What a kernel does with the destination's elements.
 enum class Write : uint8_t { replace, add };
 
-/// Work on the host. The tensors borrow the plan's memory, and are valid only during the call.
+/// Work on the host. The tensors borrow the plan's memory, so pointers into them are valid only
+/// during the call. A copy of a tensor that outlives the call keeps the values that it had then.
 using HostCallback = std::function<void(std::span<const Tensor> inputs, Tensor& output)>;
 
 /// Records kernels for one plan. Nothing runs yet: each call returns a view of the future result.

@@ -36,6 +36,12 @@ Tensor detail::make_window(const Shape& shape, DType dtype) {
 
 void detail::move_window(const Tensor& window, std::byte* data) { window.storage_->data = data; }
 
+void detail::take_back_window(Tensor& window) {
+  if (window.storage_.use_count() == 1) return;
+  *window.storage_ = *window.clone().storage_;
+  window = make_window(window.shape(), window.dtype());
+}
+
 Tensor Tensor::empty(const Shape& shape, DType dtype) {
   const detail::Memory memory = detail::allocate_host(fixed_count(shape) * size_of(dtype));
   return {shape, dtype, memory.get(), memory};

@@ -20,6 +20,8 @@ namespace detail {
 /// A tensor over memory that changes from step to step, and the way to move it without allocating.
 Tensor make_window(const Shape& shape, DType dtype);
 void move_window(const Tensor& window, std::byte* data);
+/// If copies of `window` are left, they get memory of their own, and it becomes a new window.
+void take_back_window(Tensor& window);
 
 }  // namespace detail
 
@@ -98,6 +100,7 @@ class Tensor {
   struct Storage;
   friend Tensor detail::make_window(const Shape& shape, DType dtype);
   friend void detail::move_window(const Tensor& window, std::byte* data);
+  friend void detail::take_back_window(Tensor& window);
 
   Tensor(const Shape& shape, DType dtype, const void* data, std::shared_ptr<std::byte> owner);
   static void require_count(const Shape& shape, size_t count);

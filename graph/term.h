@@ -3,7 +3,9 @@
 
 #include <weft/graph/expr.h>
 
+#include <algorithm>
 #include <optional>
+#include <unordered_map>
 
 namespace weft::detail {
 
@@ -42,5 +44,28 @@ struct Term {
   View view = {};
   Number value = 0;
 };
+
+/// Calls `visit(term, results)` once for each distinct term of `expr`, with what it gave for that
+/// term's operands, and returns what it gives for the whole. It does not recurse.
+template <class Result, class Visit>
+Result fold_terms(const Expr& expr, const Visit& visit) {
+  std::unordered_map<const Term*, Result> done;
+  const auto is_pending = [&](const Expr& operand) { return !done.contains(&operand.term()); };
+  std::vector<const Term*> stack{&expr.term()};
+  std::vector<Result> operands;
+  while (!stack.empty()) {
+    const Term& term = *stack.back();
+    const auto pending = std::ranges::find_if(term.operands, is_pending);
+    if (pending != term.operands.end()) {
+      stack.push_back(&pending->term());
+      continue;
+    }
+    stack.pop_back();
+    operands.clear();
+    for (const Expr& operand : term.operands) operands.push_back(done.at(&operand.term()));
+    done.emplace(&term, visit(term, operands));
+  }
+  return done.at(&expr.term());
+}
 
 }  // namespace weft::detail

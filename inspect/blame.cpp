@@ -2,6 +2,7 @@
 // judges each rule in its place: one may give all of its gradient to one input, as long as the
 // other inputs are functions of that one.
 #include <weft/autodiff/backward.h>
+#include <weft/graph/bundle.h>
 #include <weft/inspect/blame.h>
 
 #include <unordered_set>
@@ -39,20 +40,21 @@ class Search {
       // What led to a right node is likely right, but a culprit's own inputs must be known to be.
       std::unordered_set<Node> likely_right;
       for (const Node& source : sources_of(middle)) likely_right.insert(source);
-      for (const Node& input : wrong.inputs()) likely_right.erase(input);
+      for (const Node& input : producer_of(wrong).inputs()) likely_right.erase(input);
       std::erase_if(suspects, [&](const Node& node) { return likely_right.contains(node); });
     }
   }
 
   // Moving an input moves the later ones that depend on it, so those are cleared first. Inputs that
   // the rule leaves out come last, since it may do so rightly.
-  std::optional<GradientMismatch> wrong_input_of(const Node& node) {
+  std::optional<GradientMismatch> wrong_input_of(const Node& wrong) {
+    const Node& node = producer_of(wrong);
     std::vector<size_t> inputs = inputs_following_x(node);
     std::ranges::sort(inputs, std::greater<>(), [&](size_t input) {
       return std::pair(gets_gradient(node, input), order_.position.at(node.inputs()[input]));
     });
     for (const size_t input : inputs) {
-      DerivativeProbe probe(graph_, node, node.inputs()[input], settings_);
+      DerivativeProbe probe(graph_, wrong, node.inputs()[input], settings_);
       if (probe.finds_mismatch()) return probe.mismatch();
     }
     return std::nullopt;
@@ -71,10 +73,17 @@ class Search {
     return carries_gradient(node, input) && follows_x_.contains(node.inputs()[input]);
   }
 
-  // Only which parts exist matters, so the node can stand in for its own gradient.
+  // Only which parts exist matters, so each result can stand in for its own gradient.
+  static std::vector<Node> parts_of(const Node& node) {
+    if (result_index(node)) return {node};
+    const BundleOp* bundle = bundle_op(node);
+    return bundle != nullptr ? bundle->gradient_of_results(node, results_of(node))
+                             : own_rule(node, node);
+  }
+
   bool gets_gradient(const Node& node, size_t input) {
     const auto [entry, is_new] = parts_.try_emplace(node);
-    if (is_new) entry->second = own_rule(node, node);
+    if (is_new) entry->second = parts_of(node);
     return input < entry->second.size() && entry->second[input].has_value();
   }
 
@@ -85,6 +94,7 @@ class Search {
     };
     std::vector<Node> sources = topological_order({&node, 1}, flows).nodes;
     sources.pop_back();
+    std::erase_if(sources, bundle_op);  // Their results are judged in their place.
     return sources;
   }
 

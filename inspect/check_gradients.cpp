@@ -1,4 +1,5 @@
 #include <weft/autodiff/backward.h>
+#include <weft/graph/bundle.h>
 #include <weft/graph/elements.h>
 #include <weft/graph/format.h>
 #include <weft/graph/leaf_info.h>
@@ -64,7 +65,7 @@ std::string culprit_text(const std::optional<GradientMismatch>& culprit) {
     return "No single op's rule is at fault. Kinks that cancel give this, as in relu(x) - relu(-x) "
            "at 0, and so do small errors that add up.";
   }
-  const Nodes& inputs = culprit->of.inputs();
+  const Nodes& inputs = detail::producer_of(culprit->of).inputs();
   const auto is_by = [&](const Node& input) { return input.is(culprit->by); };
   const auto input = std::ranges::find_if(inputs, is_by) - inputs.begin();
   return fmt::format("The first op whose own rule is wrong is {}:\n  {}\n  input {} is {}",

@@ -1,10 +1,10 @@
-#include <weft/graph/compute_context.h>
+#include <weft/graph/bundle.h>
 #include <weft/graph/node_data.h>
+#include <weft/graph/op_context.h>
 #include <weft/graph/term.h>
 #include <weft/inspect/widened_op.h>
 
 #include <algorithm>
-#include <unordered_map>
 
 namespace weft::detail {
 namespace {
@@ -17,36 +17,15 @@ View labelled(View view, DType dtype) {
 
 View wide(const View& view) { return labelled(view, DType::f64); }
 
-Expr wide_term(const Term& term, std::vector<Expr> operands) {
+Expr wide_term(const Term& term, const std::vector<Expr>& operands) {
   switch (term.kind) {
     case Term::Kind::load: return wide(term.view);
     case Term::Kind::cast: return operands[0].cast(wide_dtype(term.dtype));
-    case Term::Kind::apply: return Expr::apply(term.fn, std::move(operands));
+    case Term::Kind::apply: return Expr::apply(term.fn, operands);
     case Term::Kind::literal:
     case Term::Kind::constant: break;
   }
   return {term.value, wide_dtype(term.dtype)};
-}
-
-Expr wide(const Expr& expr) {
-  std::unordered_map<const Term*, Expr> done;
-  std::vector<const Term*> stack{&expr.term()};
-  while (!stack.empty()) {
-    const Term* term = stack.back();
-    std::vector<Expr> operands;
-    for (const Expr& operand : term->operands) {
-      const auto found = done.find(&operand.term());
-      if (found == done.end()) {
-        stack.push_back(&operand.term());
-      } else {
-        operands.push_back(found->second);
-      }
-    }
-    if (operands.size() < term->operands.size()) continue;
-    done.emplace(term, wide_term(*term, std::move(operands)));
-    stack.pop_back();
-  }
-  return done.at(&expr.term());
 }
 
 /// The types of a widened node's inputs, with the dtypes of the original's.
@@ -67,134 +46,131 @@ class NarrowTypes {
   std::vector<const TensorType*> pointers_;
 };
 
-/// Widens each request of an op, and labels the result with the dtype that the op expects.
-class WideningContext final : public ComputeContext {
+/// Passes each request on in f64, and labels its results with the dtypes that the op expects.
+class Widening final : public RequestSink {
  public:
-  WideningContext(ComputeContext& inner, const Node& original, DType& callback_dtype)
-      : inner_(inner),
-        original_(original),
-        callback_dtype_(callback_dtype),
-        narrow_types_(inner.types(), original),
-        types_(narrow_types_.context()) {}
+  Widening(OpContext& wide_context, DType& callback_dtype)
+      : context_(wide_context), callback_dtype_(callback_dtype) {}
 
-  const ShapeContext& types() const override { return types_; }
-  const Extents& output_dims() const override { return inner_.output_dims(); }
-  DType output_dtype() const override { return original_.dtype(); }
-
-  const View& input(size_t index) const override {
-    const View& view = inner_.input(index);
-    return inputs_.try_emplace(index, labelled(view, types_.dtype(index))).first->second;
-  }
-
-  View constant(const Tensor& value) override {
-    return labelled(inner_.constant(value.astype(wide_dtype(value.dtype()))), value.dtype());
-  }
-
-  View iota(int64_t count, DType dtype) override { return inner_.iota(count, dtype); }
-
-  View reshape(const View& view, const Extents& dims) override {
-    return labelled(inner_.reshape(wide(view), dims), view.dtype);
-  }
-
-  View map(const Extents& dims, const Expr& value) override {
-    return labelled(inner_.map(dims, wide(value)), value.dtype());
-  }
-
-  View reduce(Reducer reducer, const Extents& dims, const Expr& value,
-              const std::vector<bool>& axes) override {
-    return labelled(inner_.reduce(reducer, dims, wide(value), axes),
-                    arithmetic_dtype(value.dtype()));
-  }
-
-  View scan(const View& scale, const View& shift, int axis) override {
-    return labelled(inner_.scan(wide(scale), wide(shift), axis), shift.dtype);
-  }
-
-  View contract(const View& a, const View& b, int depth_axes) override {
-    return labelled(inner_.contract(wide(a), wide(b), depth_axes), arithmetic_dtype(a.dtype));
-  }
-
-  // An f64 draw would be another number.
-  View uniform(const View& state, int64_t count, DType dtype) override {
-    const Expr drawn = inner_.uniform(state, count, dtype);
-    return labelled(inner_.map({count}, drawn.cast(DType::f64)), dtype);
-  }
-
-  View gather(const View& source, const View& indices, int axis) override {
-    return labelled(inner_.gather(wide(source), indices, axis), source.dtype);
-  }
-
-  View allocate(const Extents& dims, DType dtype) override {
-    return labelled(inner_.allocate(dims, wide_dtype(dtype)), dtype);
-  }
-
-  void store(const View& destination, const Expr& value, Write request) override {
-    inner_.store(wide(destination), wide(value), request);
-  }
-
-  void scatter(const View& destination, const View& indices, const View& updates, int axis,
-               Write request) override {
-    inner_.scatter(wide(destination), indices, wide(updates), axis, request);
-  }
-
-  View checked(const View& values, const Expr& valid, const std::string& message) override {
-    return inner_.checked(wide(values), wide(valid), message);
-  }
-
-  View host(const std::vector<View>& inputs, const Extents& dims, DType dtype,
-            HostCallback callback) override {
-    std::vector<View> narrowed;
-    narrowed.reserve(inputs.size());
-    callback_dtype_ = coarser(callback_dtype_, dtype);
-    for (const View& view : inputs) {
-      narrowed.push_back(inner_.map(view.dims, Expr(wide(view)).cast(view.dtype)));
-      callback_dtype_ = coarser(callback_dtype_, view.dtype);
+  std::vector<View> submit(const Request& narrow) override {
+    const bool is_callback = std::holds_alternative<request::Host>(narrow.kind);
+    // An f64 draw would be another number.
+    const bool is_draw = std::holds_alternative<request::Uniform>(narrow.kind);
+    if (is_callback) note_rounding(narrow);
+    std::vector<View> results =
+        is_callback || is_draw ? submit_narrow(narrow) : submit_wide(narrow);
+    for (size_t index = 0; index < results.size(); ++index) {
+      results[index] = labelled(results[index], narrow.results[index].dtype);
     }
-    const Expr result = inner_.host(narrowed, dims, dtype, std::move(callback));
-    return labelled(inner_.map(dims, result.cast(wide_dtype(dtype))), dtype);
-  }
-
-  int rank() const override { return inner_.rank(); }
-  int ranks() const override { return inner_.ranks(); }
-
-  View collective(const std::vector<View>& parts, std::optional<int> root) override {
-    std::vector<View> widened(parts.size());
-    std::ranges::transform(parts, widened.begin(), [](const View& part) { return wide(part); });
-    const View result = inner_.collective(widened, root);
-    return labelled(result, root ? parts[0].dtype : arithmetic_dtype(parts[0].dtype));
+    return results;
   }
 
  private:
-  ComputeContext& inner_;
-  const Node& original_;
+  std::vector<View> submit_wide(Request request) {
+    for (View& view : request.views) view = wide(view);
+    for (ViewType& result : request.results) result.dtype = wide_dtype(result.dtype);
+    if (request.expression) request.expression = fold_terms<Expr>(*request.expression, wide_term);
+    if (auto* constant = std::get_if<request::Constant>(&request.kind)) {
+      constant->value = constant->value.astype(request.results[0].dtype);
+    }
+    return context_.sink().submit(request);
+  }
+
+  std::vector<View> submit_narrow(Request request) {
+    for (View& view : request.views) view = converted(wide(view), view.dtype);
+    std::vector<View> results = context_.sink().submit(request);
+    for (View& result : results) result = converted(result, wide_dtype(result.dtype));
+    return results;
+  }
+
+  View converted(const View& view, DType dtype) {
+    return context_.map(view.dims, Expr(view).cast(dtype));
+  }
+
+  void note_rounding(const Request& callback) {
+    for (const View& view : callback.views) callback_dtype_ = coarser(callback_dtype_, view.dtype);
+    for (const ViewType& result : callback.results) {
+      callback_dtype_ = coarser(callback_dtype_, result.dtype);
+    }
+  }
+
+  OpContext& context_;
   DType& callback_dtype_;
-  const NarrowTypes narrow_types_;
-  const ShapeContext types_;
-  mutable std::unordered_map<size_t, View> inputs_;
 };
 
-class Widened final : public Op {
+/// What the two kinds of widened op share.
+template <class Base>
+class WidenedBase : public Base {
  public:
-  Widened(Node original, std::shared_ptr<DType> callback_dtype)
+  WidenedBase(Node original, std::shared_ptr<DType> callback_dtype)
       : original_(std::move(original)), callback_dtype_(std::move(callback_dtype)) {}
 
   std::string name() const override { return original_.op().name(); }
   bool is_collective() const override { return original_.op().is_collective(); }
 
-  TensorType infer_shape(const ShapeContext& context) const override {
-    TensorType type = original_.op().infer_shape(NarrowTypes(context, original_).context());
-    type.dtype = wide_dtype(type.dtype);
-    return type;
-  }
+ protected:
+  const Node& original() const { return original_; }
 
-  View compute(ComputeContext& context) const override {
-    WideningContext widening(context, original_, *callback_dtype_);
-    return wide(original_.op().compute(widening));
+  /// Calls `compute` with a context that shows the original's dtypes.
+  template <class Compute>
+  auto in_narrow_context(ComputeContext& context, const Compute& compute) const {
+    OpContext& wide_context = OpContext::of(context);
+    const NarrowTypes narrow_types(context.types(), original_);
+    const ShapeContext types = narrow_types.context();
+    OpFrame frame = wide_context.frame();
+    frame.types = &types;
+    frame.output.dtype = original_.dtype();
+    std::vector<View> inputs(frame.inputs.size());
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      if (frame.inputs[index] == nullptr) continue;
+      inputs[index] = labelled(*frame.inputs[index], types.dtype(index));
+      frame.inputs[index] = &inputs[index];
+    }
+    Widening widening(wide_context, *callback_dtype_);
+    OpContext narrow_context(widening, std::move(frame));
+    return compute(narrow_context);
   }
 
  private:
   Node original_;
   std::shared_ptr<DType> callback_dtype_;
+};
+
+class Widened final : public WidenedBase<Op> {
+ public:
+  using WidenedBase::WidenedBase;
+
+  TensorType infer_shape(const ShapeContext& context) const override {
+    TensorType type = original().op().infer_shape(NarrowTypes(context, original()).context());
+    type.dtype = wide_dtype(type.dtype);
+    return type;
+  }
+
+  View compute(ComputeContext& context) const override {
+    const Op& op = original().op();
+    return wide(in_narrow_context(context, [&](OpContext& narrow) { return op.compute(narrow); }));
+  }
+};
+
+class WidenedBundle final : public WidenedBase<BundleOp> {
+ public:
+  using WidenedBase::WidenedBase;
+
+  std::vector<TensorType> infer_results(const ShapeContext& context) const override {
+    std::vector<TensorType> types = op().infer_results(NarrowTypes(context, original()).context());
+    for (TensorType& type : types) type.dtype = wide_dtype(type.dtype);
+    return types;
+  }
+
+  std::vector<View> compute_results(ComputeContext& context) const override {
+    std::vector<View> results =
+        in_narrow_context(context, [&](OpContext& narrow) { return op().compute_results(narrow); });
+    for (View& result : results) result = wide(result);
+    return results;
+  }
+
+ private:
+  const BundleOp& op() const { return *bundle_op(original()); }
 };
 
 }  // namespace
@@ -208,10 +184,17 @@ DType coarser(DType a, DType b) {
 
 Node widened(const Node& original, const std::vector<Node>& inputs,
              std::shared_ptr<DType> callback_dtype) {
+  if (const std::optional<size_t> index = result_index(original))
+    return results_of(inputs[0])[*index];
   std::vector<Input> used;
   used.reserve(inputs.size());
   for (const Node& input : inputs) used.emplace_back(input, use_of(original, used.size()));
-  const auto op = std::make_shared<Widened>(original, std::move(callback_dtype));
+  std::shared_ptr<const Op> op;
+  if (bundle_op(original) != nullptr) {
+    op = std::make_shared<WidenedBundle>(original, std::move(callback_dtype));
+  } else {
+    op = std::make_shared<Widened>(original, std::move(callback_dtype));
+  }
   return on_behalf_of(
       original.origin(), [&] { return make_node(op, used); }, op->name());
 }

@@ -1,6 +1,7 @@
 #include <weft/graph/format.h>
 #include <weft/runtime/cpu/thread_pool.h>
 #include <weft/runtime/execution/compiled_function.h>
+#include <weft/runtime/execution/saved_state.h>
 #include <weft/runtime/executor.h>
 
 #include <algorithm>
@@ -48,10 +49,10 @@ void Executor::set(const Node& variable, const Tensor& value) {
   shared().variables.set(variable, value);
 }
 
-State Executor::state() const { return shared().variables.state(); }
+State Executor::state() const { return detail::state_of(shared().variables); }
 
 void Executor::restore(const State& state, const RestoreOptions& options) {
-  shared().variables.restore(state, options);
+  detail::restore_state(shared().variables, state, options);
 }
 
 detail::ExecutorState& Executor::shared() const {

@@ -10,22 +10,22 @@ std::vector<Tensor> Function::operator()(std::span<const Tensor> feeds) const {
 }
 
 void Function::run(std::span<const Tensor> feeds, std::vector<Tensor>& results) const {
-  compiled().run(feeds, results);
+  compiled()->run(feeds, results);
 }
 
 Profile Function::profile(const std::vector<Tensor>& feeds, int runs) const {
-  return compiled().profile(feeds, runs);
+  return compiled()->profile(feeds, runs);
 }
 
 std::string Function::describe_plan(const std::vector<Tensor>& feeds) const {
-  return compiled().describe_plan(feeds);
+  return compiled()->describe_plan(feeds);
 }
 
-FunctionStats Function::stats() const { return compiled().stats(); }
+FunctionStats Function::stats() const { return compiled()->stats(); }
 
-detail::CompiledFunction& Function::compiled() const {
+std::shared_ptr<detail::CompiledFunction> Function::compiled() const {
   if (!compiled_) detail::fail("the Function is empty: it is default-constructed or moved from");
-  return *compiled_;
+  return compiled_;
 }
 
 }  // namespace weft

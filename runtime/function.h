@@ -54,7 +54,8 @@ class Function {
   friend class Executor;
   explicit Function(std::shared_ptr<detail::CompiledFunction> compiled)
       : compiled_(std::move(compiled)) {}
-  detail::CompiledFunction& compiled() const;
+  /// A handle of its own keeps it alive for a call, during which a callback may reassign this one.
+  std::shared_ptr<detail::CompiledFunction> compiled() const;
 
   std::shared_ptr<detail::CompiledFunction> compiled_;
 };

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <weft/graph/memory.h>
-#include <weft/runtime/ir/kernel.h>
+#include <weft/runtime/ir/kernel_list.h>
 
 #include <memory>
 #include <span>
 
 namespace weft::detail {
+
+class Team;
 
 /// A kernel list, ready to run.
 class Executable {
@@ -34,8 +36,9 @@ class Backend {
   /// Rewrites a recorded list to suit the device, before the passes that all back ends share.
   virtual void adapt(KernelList& /*list*/) const {}
 
-  /// The result may refer to the back end, but not to `list`.
-  virtual std::unique_ptr<Executable> load(KernelList list) = 0;
+  /// The result may refer to the back end, but not to `list`. `team` is null unless several ranks
+  /// run their lists together.
+  virtual std::unique_ptr<Executable> load(KernelList list, Team* team) = 0;
 };
 
 }  // namespace weft::detail

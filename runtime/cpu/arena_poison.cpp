@@ -1,27 +1,19 @@
 #include <weft/runtime/cpu/arena_poison.h>
+#include <weft/runtime/ir/lifetimes.h>
 
 #ifdef WEFT_POISONS_ARENAS
 #include <sanitizer/asan_interface.h>
 
 #include <algorithm>
-#include <map>
 
 namespace weft::detail::cpu {
 
-// The lifetimes are not taken from the memory planner, since they are to check it.
 ArenaPoison::Lifetimes::Lifetimes(const KernelList& list)
     : born(list.kernels.size()), dying(list.kernels.size()) {
-  std::map<int, size_t> last_use;
-  for (size_t index = 0; index < list.kernels.size(); ++index) {
-    for_each_view(list.kernels[index], [&](const View& view) {
-      const Buffer& buffer = list.buffers[view.buffer];
-      if (buffer.kind != Buffer::Kind::arena || buffer.count == 0) return;
-      const bool is_first = last_use.insert_or_assign(view.buffer, index).second;
-      if (is_first) born[index].push_back({view.buffer, buffer.bytes()});
-    });
-  }
-  for (const auto& [buffer, index] : last_use) {
-    dying[index].push_back({buffer, list.buffers[buffer].bytes()});
+  for (const auto& [buffer, first, last] : arena_lifetimes(list)) {
+    const Block block{buffer, list.buffers[buffer].bytes()};
+    born[first].push_back(block);
+    dying[last].push_back(block);
   }
 }
 

@@ -10,10 +10,10 @@ class CollectiveKernel final : public CpuKernel {
 
   void run(const Frame& frame) const override {
     if (kernel_.is<Await>()) return channel_.finish_oldest();
-    const View& data = *kernel_.output;
-    channel_.start({frame.buffers[data.buffer], frame.buffers[kernel_.operands[0].buffer],
-                    data.dtype, data.size() / channel_.place().ranks,
-                    std::get<Collective>(kernel_.core).root});
+    const View& data = kernel_.outputs[0];
+    const View& scratch = kernel_.outputs[1];
+    channel_.start({frame.buffers[data.buffer], frame.buffers[scratch.buffer], data.dtype,
+                    data.size() / channel_.place().ranks, std::get<Collective>(kernel_.core).root});
   }
 
  private:

@@ -14,10 +14,10 @@ namespace {
 
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(KernelList list, ThreadPool& pool)
+  CpuExecutable(KernelList list, Team* team, ThreadPool& pool)
       : pool_(pool),
         lifetimes_(list),
-        team_(list.team),
+        team_(team),
         shared_kernels_(team_ != nullptr ? list.fallible_length() : 0) {
     const Target target{list.buffers, pool.size(), team_};
     for (Kernel& kernel : list.kernels) {
@@ -74,8 +74,8 @@ class CpuBackend final : public Backend {
     std::copy_n(from, to.size(), to.begin());
   }
 
-  std::unique_ptr<Executable> load(KernelList list) override {
-    return std::make_unique<CpuExecutable>(std::move(list), pool_);
+  std::unique_ptr<Executable> load(KernelList list, Team* team) override {
+    return std::make_unique<CpuExecutable>(std::move(list), team, pool_);
   }
 
  private:

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <weft/runtime/cpu/thread_pool.h>
-#include <weft/runtime/ir/kernel.h>
+#include <weft/runtime/ir/kernel_list.h>
 #include <weft/runtime/ranks/team.h>
 
 #include <memory>

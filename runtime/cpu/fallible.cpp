@@ -19,12 +19,12 @@ class CheckKernel final : public CpuKernel {
   explicit CheckKernel(Kernel kernel) : kernel_(std::move(kernel)) {}
 
   void run(const Frame& frame) const override {
-    const int64_t count = kernel_.output->size();
+    const int64_t count = kernel_.outputs[0].size();
     const auto* values = reinterpret_cast<int64_t*>(start_of(frame, kernel_.operands[0]));
     const std::byte* valid = start_of(frame, kernel_.operands[1]);
     const int64_t first_invalid = std::find(valid, valid + count, std::byte{0}) - valid;
-    if (first_invalid < count) throw check_failure(kernel_, values[first_invalid]);
-    std::copy_n(values, count, reinterpret_cast<int64_t*>(start_of(frame, *kernel_.output)));
+    if (first_invalid < count) fail_check(kernel_, values[first_invalid]);
+    std::copy_n(values, count, reinterpret_cast<int64_t*>(start_of(frame, kernel_.outputs[0])));
   }
 
  private:
@@ -33,19 +33,20 @@ class CheckKernel final : public CpuKernel {
 
 class HostKernel final : public CpuKernel {
  public:
-  explicit HostKernel(Kernel kernel) : call_(std::move(kernel)) {}
+  explicit HostKernel(Kernel kernel)
+      : addresses_(kernel.operands.size() + kernel.outputs.size()), call_(std::move(kernel)) {}
 
   void run(const Frame& frame) const override {
-    const Kernel& kernel = call_.kernel();
-    for (size_t index = 0; index < kernel.operands.size(); ++index) {
-      call_.set_input(index, start_of(frame, kernel.operands[index]));
-    }
+    auto address = addresses_.begin();
+    for_each_view(call_.kernel(), [&](const View& view) { *address++ = start_of(frame, view); });
     const FloatMode mode(frame.callers_float_mode);
-    call_.run(start_of(frame, *kernel.output));
+    call_.run(addresses_);
   }
 
  private:
-  HostCall call_;
+  // A plan runs on one thread at a time.
+  mutable std::vector<std::byte*> addresses_;
+  mutable HostCall call_;
 };
 
 }  // namespace

@@ -129,17 +129,17 @@ auto mover(DType dtype) {
 }  // namespace
 
 std::unique_ptr<CpuKernel> prepare(const Gather& core, Kernel& kernel, const Target& /*target*/) {
-  const auto factory = mover<Copy>(kernel.output->dtype);
-  return factory(*kernel.output, kernel.operands[1], kernel.operands[0], core.axis);
+  const auto factory = mover<Copy>(kernel.outputs[0].dtype);
+  return factory(kernel.outputs[0], kernel.operands[1], kernel.operands[0], core.axis);
 }
 
 std::unique_ptr<CpuKernel> prepare(const Scatter& core, Kernel& kernel, const Target& /*target*/) {
-  const DType dtype = kernel.output->dtype;
+  const DType dtype = kernel.outputs[0].dtype;
   const auto factory = core.request == Write::replace ? mover<Replace>(dtype)
                        : dtype == DType::f32          ? make<float, Accumulate>
                        : dtype == DType::f64          ? make<double, Accumulate>
                                                       : make<uint64_t, Accumulate>;
-  return factory(kernel.operands[1], kernel.operands[0], *kernel.output, core.axis);
+  return factory(kernel.operands[1], kernel.operands[0], kernel.outputs[0], core.axis);
 }
 
 }  // namespace weft::detail::cpu

@@ -1,5 +1,6 @@
 // The GEMM driver. For each block of the result it packs B, multiplies one strip of rows after
 // another, and runs the fused map on each strip while it is still in cache.
+#include <weft/graph/product_dims.h>
 #include <weft/runtime/cpu/flat_axes.h>
 #include <weft/runtime/cpu/matmul_strategy.h>
 #include <weft/runtime/cpu/tile_program.h>
@@ -23,8 +24,8 @@ class MatmulKernel final : public CpuKernel {
         b_depth_(b_, batch_axes_, b_.rank() - 1),
         bytes_(size_of(a_.dtype)),
         gemm_(gemm_for(a_.dtype)),
-        strategy_(product_dims(core, a_, b_), std::ssize(kernel.after.stores), a_depth_.count(),
-                  bytes_, gemm_, target.threads),
+        strategy_(product_dims(a_, b_, core.depth_axes), std::ssize(kernel.after.stores),
+                  a_depth_.count(), bytes_, gemm_, target.threads),
         blocks_(strategy_.blocks),
         grid_(blocks_),
         packs_left_(a_rows_.is_even() && a_rows_.inner_stride() == 1 &&
@@ -74,12 +75,10 @@ class MatmulKernel final : public CpuKernel {
 
   // Where the sums go, if nothing is done with them and the register blocks fit there.
   std::optional<View> plain_result(const Stage& after) const {
-    const Store& store = after.stores[0];
-    const bool is_plain = strategy_.parts == 1 && after.dims == blocks_.dims &&
-                          after.code.size() == 1 && after.stores.size() == 1 &&
-                          store.request == Write::replace && store.view.strides.back() == 1 &&
-                          after.dims.back() % gemm_.register_cols == 0;
-    return is_plain ? std::optional(store.view) : std::nullopt;
+    const std::optional<View> view = plain_store(after);
+    const bool fits = view && strategy_.parts == 1 && after.dims == blocks_.dims &&
+                      view->strides.back() == 1 && after.dims.back() % gemm_.register_cols == 0;
+    return fits ? view : std::nullopt;
   }
 
   void run_in_parts(const Frame& frame) const {

@@ -15,11 +15,10 @@ constexpr int64_t kLeastInputsPerPart = 256;  // For each output.
 // Where the results of rows go, if that is contiguous and takes them as they are.
 std::optional<View> plain_result(const Stage& after, const ReduceStrategy& strategy,
                                  const ReduceLoops& loops) {
-  const Store& store = after.stores[0];
-  const bool is_plain = strategy.by_rows && loops.planes == 1 && after.code.size() == 1 &&
-                        after.stores.size() == 1 && store.request == Write::replace &&
-                        store.view.strides[strategy.tiling.row_axis] == 1;
-  return is_plain ? std::optional(store.view) : std::nullopt;
+  const std::optional<View> view = plain_store(after);
+  const bool fits =
+      view && strategy.by_rows && loops.planes == 1 && view->strides[strategy.tiling.row_axis] == 1;
+  return fits ? view : std::nullopt;
 }
 
 class ReduceKernel final : public CpuKernel {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <weft/runtime/cpu/tile.h>
-#include <weft/runtime/ir/kernel.h>
+#include <weft/runtime/ir/stage.h>
 
 namespace weft::detail::cpu {
 

@@ -14,7 +14,7 @@ class ScanKernel final : public CpuKernel {
   ScanKernel(const Scan& core, Kernel& kernel)
       : scale_(kernel.operands[0]),
         shift_(kernel.operands[1]),
-        out_(*kernel.output),
+        out_(kernel.outputs[0]),
         tiling_(tile(core.axis)),
         lines_(tiling_) {}
 
@@ -76,7 +76,7 @@ class ScanKernel final : public CpuKernel {
 }  // namespace
 
 std::unique_ptr<CpuKernel> prepare(const Scan& core, Kernel& kernel, const Target& /*target*/) {
-  switch (kernel.output->dtype) {
+  switch (kernel.outputs[0].dtype) {
     case DType::f32: return std::make_unique<ScanKernel<float, double>>(core, kernel);
     case DType::f64: return std::make_unique<ScanKernel<double, double>>(core, kernel);
     default: return std::make_unique<ScanKernel<uint64_t, uint64_t>>(core, kernel);

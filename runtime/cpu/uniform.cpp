@@ -8,7 +8,8 @@ namespace {
 
 class UniformKernel final : public CpuKernel {
  public:
-  explicit UniformKernel(const Kernel& kernel) : state_(kernel.operands[0]), out_(*kernel.output) {}
+  explicit UniformKernel(const Kernel& kernel)
+      : state_(kernel.operands[0]), out_(kernel.outputs[0]) {}
 
   void run(const Frame& frame) const override {
     constexpr int64_t kChunk = 1024;

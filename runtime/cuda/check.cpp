@@ -5,9 +5,9 @@ namespace weft::detail::cuda {
 // One launch finds the first invalid element, and a second reports it in the Status.
 void emit(const Check& /*core*/, Kernel& kernel, Program& program) {
   KernelWriter find(program);
-  find.one_thread_each(kernel.output->size());
+  find.one_thread_each(kernel.outputs[0].size());
   find.line("const i64 value = {}[item];", find.pointer(kernel.operands[0]));
-  find.line("{}[item] = value;", find.pointer(*kernel.output));
+  find.line("{}[item] = value;", find.pointer(kernel.outputs[0]));
   find.line("if ({}[item]) return;", find.pointer(kernel.operands[1]));
   find.line("atomicMin((u64*){} + 2, u64(item));", find.pointer(program.status()));
   find.launch();

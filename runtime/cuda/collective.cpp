@@ -6,7 +6,7 @@ namespace weft::detail::cuda {
 // Both calls work in place, and leave the same bits on every rank.
 void emit(const Collective& core, Kernel& kernel, Program& program) {
   const Place place = program.team->place();
-  const auto queue = [&program, place, root = core.root, data = *kernel.output,
+  const auto queue = [&program, place, root = core.root, data = kernel.outputs[0],
                       ticket = program.exchanges_started++](const Addresses& at) {
     Network& network = *program.network;
     const int64_t share = data.size() / place.ranks;

@@ -34,10 +34,10 @@ class CudaBackend final : public Backend {
 
   void adapt(KernelList& list) const override { multiply_halves_directly(list); }
 
-  std::unique_ptr<Executable> load(KernelList list) override {
+  std::unique_ptr<Executable> load(KernelList list, Team* team) override {
     std::unique_ptr<Executable> executable;
     stream_.use([&](Driver& driver) {
-      executable = make_executable(std::move(list), stream_, driver, limits_);
+      executable = make_executable(std::move(list), team, stream_, driver, limits_);
     });
     return executable;
   }

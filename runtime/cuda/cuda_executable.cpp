@@ -15,17 +15,17 @@ namespace {
 
 class CudaExecutable final : public Executable {
  public:
-  CudaExecutable(KernelList list, Stream& stream, Driver& driver, const Limits& limits)
+  CudaExecutable(KernelList list, Team* team, Stream& stream, Driver& driver, const Limits& limits)
       : stream_(stream), program_(driver, limits, list.buffers) {
     addresses_.buffers.resize(program_.buffers.size());
     place_buffers(list.buffers_in_use());
-    program_.team = list.team;
+    program_.team = team;
     program_.add([this](const Addresses& /*at*/) {
       program_.driver.to_device(staged_.get(), exchanged_,
                                 status_offset_ + int64_t{sizeof(Status)});
     });
     size_t next = 0;
-    if (list.team != nullptr) {
+    if (team != nullptr) {
       for (const size_t end = list.fallible_length(); next < end;)
         next += add_steps(list.kernels, next);
       program_.add([this](const Addresses& /*at*/) { check_status(); }, Program::Role::exchange);
@@ -145,8 +145,8 @@ class CudaExecutable final : public Executable {
     }
     Kernel& kernel = kernels[first];
     std::visit(
-        [&]<class Core>(const Core& core) {
-          if constexpr (std::same_as<Core, Host>) {
+        [&]<class Kind>(const Kind& core) {
+          if constexpr (std::same_as<Kind, Host>) {
             add_host_call(kernel);
           } else {
             emit(core, kernel, program_);
@@ -157,26 +157,29 @@ class CudaExecutable final : public Executable {
   }
 
   void add_host_call(const Kernel& kernel) {
-    std::vector<Memory> copies;
+    const auto bytes = [](const View& view) { return view.size() * size_of(view.dtype); };
+    std::vector<Memory> memories;
+    std::vector<std::byte*> copies;
     for_each_view(kernel, [&](const View& view) {
-      copies.push_back(program_.driver.allocate_pinned(view.size() * size_of(view.dtype)));
+      memories.push_back(program_.driver.allocate_pinned(bytes(view)));
+      copies.push_back(memories.back().get());
     });
-    program_.add(
-        [this, copies, call = HostCall(kernel)](const Addresses& at) {
-          Driver& driver = program_.driver;
-          const auto bytes = [](const View& view) { return view.size() * size_of(view.dtype); };
-          const std::vector<View>& inputs = call.kernel().operands;
-          for (size_t i = 0; i < inputs.size(); ++i) {
-            if (inputs[i].size() > 0)
-              driver.to_host(at.of(inputs[i]), copies[i].get(), bytes(inputs[i]));
-            call.set_input(i, copies[i].get());
-          }
-          check_status();
-          call.run(copies.back().get());
-          driver.to_device(copies.back().get(), at.of(*call.kernel().output),
-                           bytes(*call.kernel().output));
-        },
-        Program::Role::host_call);
+    const auto run_call = [this, bytes, memories, copies,
+                           call = std::make_shared<HostCall>(kernel)](const Addresses& at) {
+      Driver& driver = program_.driver;
+      auto copy = copies.begin();
+      for (const View& input : call->kernel().operands) {
+        if (input.size() > 0) driver.to_host(at.of(input), *copy, bytes(input));
+        ++copy;
+      }
+      check_status();
+      call->run(copies);
+      for (const View& output : call->kernel().outputs) {
+        if (output.size() > 0) driver.to_device(*copy, at.of(output), bytes(output));
+        ++copy;
+      }
+    };
+    program_.add(run_call, Program::Role::host_call);
   }
 
   // The arena has moved, or this is the first run. Variables never move.
@@ -235,7 +238,7 @@ class CudaExecutable final : public Executable {
   void finish() const {
     program_.driver.synchronize();
     const int64_t failed = status().failed_check;
-    if (failed != 0) throw check_failure(program_.checks[failed - 1], status().value);
+    if (failed != 0) fail_check(program_.checks[failed - 1], status().value);
   }
 
   Stream& stream_;
@@ -257,9 +260,9 @@ class CudaExecutable final : public Executable {
 
 }  // namespace
 
-std::unique_ptr<Executable> make_executable(KernelList list, Stream& stream, Driver& driver,
-                                            const Limits& limits) {
-  return std::make_unique<CudaExecutable>(std::move(list), stream, driver, limits);
+std::unique_ptr<Executable> make_executable(KernelList list, Team* team, Stream& stream,
+                                            Driver& driver, const Limits& limits) {
+  return std::make_unique<CudaExecutable>(std::move(list), team, stream, driver, limits);
 }
 
 }  // namespace weft::detail::cuda

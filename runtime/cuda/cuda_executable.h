@@ -7,7 +7,7 @@
 namespace weft::detail::cuda {
 
 /// Within `stream.use`, which gave `driver`.
-std::unique_ptr<Executable> make_executable(KernelList list, Stream& stream, Driver& driver,
-                                            const Limits& limits);
+std::unique_ptr<Executable> make_executable(KernelList list, Team* team, Stream& stream,
+                                            Driver& driver, const Limits& limits);
 
 }  // namespace weft::detail::cuda

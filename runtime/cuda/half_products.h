@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/runtime/ir/kernel.h>
+#include <weft/runtime/ir/kernel_list.h>
 
 namespace weft::detail::cuda {
 

@@ -26,7 +26,7 @@ int64_t count_along(const LoopNest& nest, bool marked) {
 void emit(const Gather& core, Kernel& kernel, Program& program) {
   View& source = kernel.operands[0];
   View& indices = kernel.operands[1];
-  View& result = *kernel.output;
+  View& result = kernel.outputs[0];
   const int64_t stride = std::exchange(source.strides[core.axis], 0);
   const LoopNest nest = nest_of({&result, &indices, &source}, result.dims, {});
   KernelWriter out(program);
@@ -45,7 +45,7 @@ void emit(const Gather& core, Kernel& kernel, Program& program) {
 void emit(const Scatter& core, Kernel& kernel, Program& program) {
   View& indices = kernel.operands[0];
   View& updates = kernel.operands[1];
-  View& target = *kernel.output;
+  View& target = kernel.outputs[0];
   const int64_t stride = std::exchange(target.strides[core.axis], 0);
   // Along the other axes the index stays the same, as it does along a row of an embedding.
   std::vector<bool> picks(indices.rank());

@@ -1,5 +1,6 @@
 // Products on cuBLAS. An operand that is no strided batch of matrices, such as the windows of a
 // convolution, is copied into scratch first, in pieces of a bounded size.
+#include <weft/graph/product_dims.h>
 #include <weft/runtime/cuda/program.h>
 
 #include <algorithm>
@@ -139,13 +140,11 @@ void emit(const Matmul& core, Kernel& kernel, Program& program) {
   orient_product(kernel);
   const View& a = kernel.operands[0];
   const View& b = kernel.operands[1];
-  const Extents dims = product_dims(core, a, b);
-  const Store& store = kernel.after.stores[0];
-  const bool is_plain = kernel.after.code.size() == 1 && kernel.after.stores.size() == 1 &&
-                        store.request == Write::replace && store.view.is_contiguous() &&
-                        program.is_disposable(store.view);
+  const Extents dims = product_dims(a, b, core.depth_axes);
+  const std::optional<View> stored = plain_store(kernel.after);
+  const bool is_plain = stored && stored->is_contiguous() && program.is_disposable(*stored);
   const View result =
-      is_plain ? *store.view.reshape(dims) : program.temporary(dims, accumulator_dtype(a.dtype));
+      is_plain ? *stored->reshape(dims) : program.temporary(dims, accumulator_dtype(a.dtype));
   if (is_float(a.dtype)) {
     multiply({a, b, result}, program.temporary({program.driver.gemm_workspace_bytes()}, DType::u8),
              program);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weft/runtime/backend/backend.h>
 #include <weft/runtime/cuda/driver.h>
 #include <weft/runtime/ir/kernel.h>
 

@@ -32,7 +32,7 @@ std::optional<Kernel> by_rows(Kernel kernel, int64_t rows) {
     }
     if (element_count(kernel.after.dims) != rows || !to_rows(kernel.before, rows))
       return std::nullopt;
-  } else if (!kernel.is<Map>()) {
+  } else if (!kernel.is_elementwise()) {
     return std::nullopt;
   }
   if (!to_rows(kernel.after, rows)) return std::nullopt;
@@ -44,7 +44,8 @@ struct Footprint {
   Footprint(const View& view, const std::vector<Buffer>& buffers, bool is_written)
       : space(buffers[view.buffer].kind == Buffer::Kind::arena ? -1 : view.buffer),
         pitch(view.strides[0] * size_of(view.dtype)),
-        begin((space < 0 ? buffers[view.buffer].slot : 0) + view.offset * size_of(view.dtype)),
+        begin((space < 0 ? buffers[view.buffer].arena_offset : 0) +
+              view.offset * size_of(view.dtype)),
         row_end(begin + (view.strides[1] * (view.dims[1] - 1) + 1) * size_of(view.dtype)),
         end(row_end + pitch * (view.dims[0] - 1)),
         writes(is_written) {}

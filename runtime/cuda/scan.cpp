@@ -18,7 +18,7 @@ bool is_all_ones(const View& view, const std::vector<Buffer>& buffers) {
 void emit(const Scan& core, Kernel& kernel, Program& program) {
   View& scale = kernel.operands[0];
   View& shift = kernel.operands[1];
-  View& result = *kernel.output;
+  View& result = kernel.outputs[0];
   const int64_t length = result.dims[core.axis];
   const int64_t lines = result.size() / length;
   if (is_all_ones(scale, program.buffers) && length >= kLeastForCub &&

@@ -9,7 +9,7 @@ void emit(const Uniform& core, Kernel& kernel, Program& program) {
   out.line("const u64 key = {};", out.element(kernel.operands[0], {"0"}));
   out.line("const u64 counter = {};", out.element(kernel.operands[0], {"1"}));
   out.line("auto values = uniform_block<{}>(key, counter, item);", core.dtype);
-  out.line("auto* const to = {} + item * {};", out.pointer(*kernel.output), lanes);
+  out.line("auto* const to = {} + item * {};", out.pointer(kernel.outputs[0]), lanes);
   out.line("const Index left = {} - item * {};", out.size(core.count), lanes);
   out.line("if (left >= {}) {{\n*(decltype(values)*)to = values;\nreturn;\n}}", lanes);
   out.line("#pragma unroll\nfor (int lane = 0; lane < {}; ++lane) {{", lanes);

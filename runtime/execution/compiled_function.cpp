@@ -1,25 +1,26 @@
 #include <weft/graph/fingerprint.h>
 #include <weft/graph/format.h>
+#include <weft/graph/leaf_info.h>
 #include <weft/runtime/execution/compiled_function.h>
-#include <weft/runtime/ir/plan_text.h>
+#include <weft/runtime/ir/failure.h>
+#include <weft/runtime/lower/finite_guards.h>
+#include <weft/runtime/lower/graph_fingerprint.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace weft::detail {
 namespace {
 
-constexpr size_t kMaxPlans = 64;
-
-bool overlap(const Tensor& a, const Tensor& b) {
-  const std::span x = a.bytes();
-  const std::span y = b.bytes();
-  const std::less<> before;
-  return before(x.data(), y.data() + y.size()) && before(y.data(), x.data() + x.size());
-}
-
-bool can_refill(const Tensor& result, const TensorType& type, std::span<const Tensor> feeds) {
-  return result.is_sole_owner() && result.dtype() == type.dtype && result.shape() == type.shape &&
-         std::ranges::none_of(feeds, [&](const Tensor& feed) { return overlap(feed, result); });
+// A function with any update also moves its random streams on.
+std::vector<Variable*> updated_among(std::vector<Variable*> variables, const Signature& signature) {
+  if (signature.updates.empty()) return {};
+  std::unordered_set<Node> updated;
+  for (const Update& update : signature.updates) updated.insert(update.variable);
+  std::erase_if(variables, [&](const Variable* variable) {
+    return !updated.contains(variable->node) && !is_draw(variable->node);
+  });
+  return variables;
 }
 
 }  // namespace
@@ -32,10 +33,13 @@ CompiledFunction::CompiledFunction(std::shared_ptr<ExecutorState> executor, Sign
                                         : std::make_unique<NonFiniteSearch>(executor_, signature)),
       signature_(search_ ? with_finite_guards(signature) : std::move(signature)),
       variables_(executor_->variables.bind(signature_.variables)),
-      arena_(*executor_->backend) {
+      updated_(updated_among(variables_, signature_)),
+      plans_(signature_, *executor_) {
+  for (const Variable* variable : variables_) addresses_.push_back(variable->tensor.address());
   if (team() == nullptr) return;
   const Backend& backend = *executor_->backend;
-  const uint64_t graph = (same_as != nullptr ? *same_as : signature_).fingerprint();
+  const uint64_t graph =
+      fingerprint_of(same_as != nullptr ? *same_as : signature_, team()->place().ranks);
   fingerprint_ = Fingerprint().add(typeid(backend).name()).add(static_cast<int64_t>(graph)).value();
 }
 
@@ -44,8 +48,8 @@ void CompiledFunction::run(std::span<const Tensor> feeds, std::vector<Tensor>& r
   if (check_ == CheckFinite::every_op) search_->run(feeds, true);
   try {
     step(feeds, results, {});
-  } catch (const Error& error) {
-    if (search_ && is_from_finite_guard(error)) search_->run(feeds, false);
+  } catch (const NonFiniteResult&) {
+    if (search_) search_->run(feeds, false);
     throw;
   }
 }
@@ -70,94 +74,58 @@ Profile CompiledFunction::profile(std::span<const Tensor> feeds, int runs) {
 
 Plan& CompiledFunction::step(std::span<const Tensor> feeds, std::vector<Tensor>& results,
                              std::span<double> seconds) {
-  VariableStore& store = executor_->variables;
+  Team* const ranks = team();
+  SharedVersions& shared = executor_->shared_versions;
   std::optional<Access> using_ranks;
   std::optional<Access> using_variables;
   Plan* plan = nullptr;
+  std::span<Tensor> outputs;
+  // All that can fail before the first kernel.
   const auto get_ready = [&] {
-    const bool writes = !signature_.updates.empty() || team() != nullptr;
-    using_variables.emplace(store.access(writes ? Access::Mode::write : Access::Mode::read));
-    plan = &prepare(feeds, results);
-    return Intent{fingerprint_, plan->exchanges(), store.edits() != edits_shared_};
+    const bool writes = !updated_.empty() || ranks != nullptr;
+    using_variables.emplace(
+        executor_->variables.access(writes ? Access::Mode::write : Access::Mode::read));
+    signature_.check_feeds(feeds);
+    plan = &plans_.plan_for(feeds);
+    outputs = results_.prepare(plan->result_types(), results, feeds);
   };
-  if (team() != nullptr) {
-    using_ranks.emplace(team()->users, Access::Mode::write,
-                        "the ranks are in another step; they run one at a time");
-    if (team()->agree(get_ready)) store.make_equal(signature_.variables, team()->channel());
-    edits_shared_ = store.edits();
-  } else {
+  if (ranks == nullptr) {
     get_ready();
+  } else {
+    using_ranks.emplace(ranks->users, Access::Mode::write,
+                        "the ranks are in another step; they run one at a time");
+    const bool any_differ = ranks->agree([&] {
+      get_ready();
+      return Intent{fingerprint_, plan->exchanges(), shared.any_may_differ(variables_)};
+    });
+    if (any_differ) shared.make_equal(variables_, *executor_->backend, ranks->channel());
   }
-  plan->run(arena_, feeds, variables_, outputs_, seconds);
-  if (executor_->team != nullptr && team() == nullptr && !signature_.updates.empty()) {
-    for (const Update& update : signature_.updates) store.note_edit(update.variable);
-    for (const auto& [name, draws] : signature_.streams) store.note_edit(draws[0]);
-  }
-  results.assign(outputs_.begin(), outputs_.end());
-  outputs_.clear();
+  plan->run(plans_.arena(), feeds, addresses_, outputs, seconds);
+  for (Variable* variable : updated_) ++variable->version;
+  if (ranks != nullptr) shared.note_equal(updated_);
+  results_.hand_over(results);
   return *plan;
-}
-
-Plan& CompiledFunction::prepare(std::span<const Tensor> feeds, const std::vector<Tensor>& results) {
-  signature_.check_feeds(feeds);
-  Plan& plan = plan_for(feeds);
-  arena_.reserve(plan.stats().arena_bytes);
-
-  // `feeds` may be `results` itself, so that stays as it is until the step has run.
-  outputs_.clear();
-  for (const TensorType& type : plan.result_types()) {
-    const size_t slot = outputs_.size();
-    const bool refill = slot < results.size() && can_refill(results[slot], type, feeds);
-    outputs_.push_back(refill ? results[slot] : Tensor::empty(type.shape, type.dtype));
-  }
-  return plan;
 }
 
 // A plan gives its kernel list away, so this makes one of its own.
 std::string CompiledFunction::describe_plan(std::span<const Tensor> feeds) {
   const Access running = claim();
   signature_.check_feeds(feeds);
-  std::string text;
-  const Plan plan(
-      lower(signature_, feeds, executor_->team, executor_->options.lazy_reshape).list,
-      *executor_->backend, executor_->options,
-      [&](const KernelList& list, int64_t /*bytes*/) { text = plan_text(list, signature_); });
-  const FunctionStats& stats = plan.stats();
+  KernelList list = plan_step(signature_, feeds, *executor_).list;
+  const std::string text = list_text(list, signature_.names());
+  const FunctionStats stats = Plan(std::move(list), *executor_->backend, team()).stats();
   return fmt::format("{}kernels: {}; arena with workspace: {} bytes; copied: {} bytes\n", text,
                      stats.kernels, stats.arena_bytes, stats.bytes_copied);
 }
 
 FunctionStats CompiledFunction::stats() {
   const Access running = claim();
-  FunctionStats stats = plans_.empty() ? FunctionStats{} : plans_.front().plan.stats();
-  stats.plans_built = plans_built_;
-  return stats;
+  return plans_.stats();
 }
 
 Access CompiledFunction::claim() {
   return {users_, Access::Mode::write,
           "the function is already running; compile one for each thread"};
-}
-
-Plan& CompiledFunction::plan_for(std::span<const Tensor> feeds) {
-  const auto found = std::ranges::find_if(plans_, [&](const Entry& entry) {
-    return std::ranges::equal(entry.feed_shapes, feeds, {}, {}, &Tensor::shape) &&
-           std::ranges::all_of(entry.guards, [&](auto& guard) { return guard->holds_for(feeds); });
-  });
-  if (found != plans_.end()) {
-    plans_.splice(plans_.begin(), plans_, found);
-    return found->plan;
-  }
-  std::vector<Shape> shapes;
-  for (const Tensor& feed : feeds) shapes.push_back(feed.shape());
-  auto [list, guards] = lower(signature_, feeds, executor_->team, executor_->options.lazy_reshape);
-  // A step that cannot fit is reported as that, not as the first limit that its kernels exceed.
-  const auto reserve = [&](const KernelList& /*list*/, int64_t bytes) { arena_.reserve(bytes); };
-  plans_.push_front({std::move(shapes), std::move(guards),
-                     Plan(std::move(list), *executor_->backend, executor_->options, reserve)});
-  ++plans_built_;
-  if (plans_.size() > kMaxPlans) plans_.pop_back();
-  return plans_.front().plan;
 }
 
 }  // namespace weft::detail

@@ -8,8 +8,8 @@ namespace weft::detail {
 /// on the host while a plan is made, and again in each call to see whether that plan still applies.
 class HostValue {
  public:
-  /// Evaluates `view`, an i64 value of `list`.
-  HostValue(const KernelList& list, const View& view, std::span<const Tensor> feeds);
+  /// Evaluates an optimised list, whose one result is i64.
+  HostValue(KernelList list, std::span<const Tensor> feeds);
 
   std::span<const int64_t> value() const { return expected_.data<int64_t>(); }
   bool depends_on_feeds() const { return plan_.uses(Buffer::Kind::feed); }

@@ -1,18 +1,28 @@
+#include <weft/graph/fingerprint.h>
 #include <weft/runtime/execution/plan.h>
-#include <weft/runtime/passes/passes.h>
+#include <weft/runtime/ir/lifetimes.h>
 
 #include <algorithm>
 
 namespace weft::detail {
 namespace {
 
-int64_t bytes_copied(const KernelList& list) {
-  const std::vector<bool> used = list.buffers_in_use();
-  int64_t bytes = 0;
-  for (size_t index = 0; index < used.size(); ++index) {
-    if (used[index] && list.buffers[index].is_copy) bytes += list.buffers[index].bytes();
+// Without the back end's workspace.
+FunctionStats stats_of(const KernelList& list) {
+  return {.kernels = std::ssize(list.kernels),
+          .arena_bytes = list.arena_bytes,
+          .bytes_copied = list.bytes_copied,
+          .peak_live_bytes = peak_live_bytes(list)};
+}
+
+uint64_t fingerprint_of_exchanges(const KernelList& list) {
+  Fingerprint exchanges;
+  for (const Kernel& kernel : list.kernels) {
+    if (const auto* collective = std::get_if<Collective>(&kernel.core)) {
+      exchanges.add(collective->root.value_or(-1)).add(static_cast<int64_t>(collective->shapes));
+    }
   }
-  return bytes;
+  return exchanges.value();
 }
 
 // Kernels never write feeds or constants; the address table just has one pointer type.
@@ -22,47 +32,19 @@ std::byte* address_of(const Tensor& tensor) {
 
 }  // namespace
 
-std::byte* Arena::reserve(int64_t bytes) {
-  if (bytes > bytes_) {
-    memory_.reset();
-    bytes_ = 0;
-    memory_ = backend_.allocate(bytes);
-    bytes_ = bytes;
-  }
-  return memory_.get();
-}
-
-Plan::Plan(KernelList list, Backend& backend, const ExecutorOptions& options,
-           const BeforeLoading& before_loading) {
-  backend.adapt(list);
-  prune(list);
-  separate_roots(list);
-  stats_.bytes_copied = bytes_copied(list);
-  if (options.fuse) {
-    accumulate_in_place(list);
-    fuse(list);
-  }
-  schedule(list);
-  if (options.reuse_buffers) overwrite_dying_inputs(list);
-  workspace_offset_ = place_buffers(list, options.reuse_buffers);
-  stats_.peak_live_bytes = peak_live_bytes(list);
-
-  for (const View& result : list.results) result_types_.push_back({result.dims, result.dtype});
+Plan::Plan(KernelList list, Backend& backend, Team* team)
+    : addresses_(list.buffers.size()),
+      exchanges_(fingerprint_of_exchanges(list)),
+      workspace_offset_(list.arena_bytes),
+      stats_(stats_of(list)) {
   const std::vector<bool> used = list.buffers_in_use();
   for (int index = 0; index < std::ssize(used); ++index) {
     if (used[index]) bindings_.push_back({index, list.buffers[index]});
   }
-  addresses_.resize(used.size());
-  stats_.kernels = std::ssize(list.kernels);
-  for (const Kernel& kernel : list.kernels) {
-    kernels_.emplace_back(kernel, list.buffers);
-    if (const auto* collective = std::get_if<Collective>(&kernel.core)) {
-      exchanges_.add(collective->root.value_or(-1)).add(static_cast<int64_t>(collective->shapes));
-    }
-  }
-  if (before_loading) before_loading(list, workspace_offset_);
-  executable_ = backend.load(std::move(list));
-  stats_.arena_bytes = workspace_offset_ + executable_->workspace_bytes();
+  for (const View& result : list.results) result_types_.push_back({result.dims, result.dtype});
+  for (const Kernel& kernel : list.kernels) kernels_.emplace_back(kernel, list.buffers);
+  executable_ = backend.load(std::move(list), team);
+  stats_.arena_bytes += executable_->workspace_bytes();
   stats_.peak_live_bytes += executable_->workspace_bytes();
 }
 
@@ -72,10 +54,10 @@ void Plan::run(Arena& arena, std::span<const Tensor> feeds, std::span<std::byte*
   for (const auto& [index, buffer] : bindings_) {
     std::byte*& address = addresses_[index];
     switch (buffer.kind) {
-      case Buffer::Kind::arena: address = base + buffer.slot; break;
-      case Buffer::Kind::feed: address = address_of(feeds[buffer.slot]); break;
-      case Buffer::Kind::variable: address = variables[buffer.slot]; break;
-      case Buffer::Kind::result: address = address_of(results[buffer.slot]); break;
+      case Buffer::Kind::arena: address = base + buffer.arena_offset; break;
+      case Buffer::Kind::feed: address = address_of(feeds[buffer.index]); break;
+      case Buffer::Kind::variable: address = variables[buffer.index]; break;
+      case Buffer::Kind::result: address = address_of(results[buffer.index]); break;
       case Buffer::Kind::constant: address = address_of(buffer.value); break;
       case Buffer::Kind::iota: break;
     }

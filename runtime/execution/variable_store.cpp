@@ -1,9 +1,8 @@
 #include <weft/graph/fingerprint.h>
 #include <weft/graph/format.h>
 #include <weft/graph/leaf_info.h>
+#include <weft/runtime/execution/mismatches.h>
 #include <weft/runtime/execution/variable_store.h>
-
-#include <algorithm>
 
 namespace weft::detail {
 namespace {
@@ -12,154 +11,42 @@ uint64_t seed_for(uint64_t seed, const std::string& name) {
   return Fingerprint().add(fmt::format("{}/{}", seed, name)).value();
 }
 
-// The differences between a state and the variables, gathered so that one error lists them all.
-class Mismatches {
- public:
-  void missing(const std::string& name) { missing_.push_back(name); }
-  void extra(const std::string& name) { extra_.push_back(name); }
-
-  void compare(const Node& variable, const Tensor& value) {
-    if (value.dtype() == variable.dtype() && value.shape() == variable.shape()) return;
-    misshapen_.push_back(fmt::format("'{}' is {} {} but was given {} {}", name_of(variable),
-                                     variable.dtype(), variable.shape(), value.dtype(),
-                                     value.shape()));
-  }
-
-  void throw_if_any(std::string_view context) const {
-    std::vector<std::string> parts = misshapen_;
-    if (!missing_.empty()) {
-      parts.push_back(fmt::format("missing '{}' (see allow_missing)", fmt::join(missing_, "', '")));
-    }
-    if (!extra_.empty()) {
-      parts.push_back(fmt::format("extra '{}' (see allow_extra)", fmt::join(extra_, "', '")));
-    }
-    if (!parts.empty()) fail("{}: {}", context, fmt::join(parts, "; "));
-  }
-
- private:
-  std::vector<std::string> missing_;
-  std::vector<std::string> extra_;
-  std::vector<std::string> misshapen_;
-};
-
-void require_fit(const Node& variable, const Tensor& value, std::string_view context) {
-  Mismatches mismatches;
-  mismatches.compare(variable, value);
-  mismatches.throw_if_any(context);
-}
-
 void require_variable(const Node& node) {
   if (!is_variable(node)) fail("expected a variable, not a {}", node.op().name());
 }
 
 }  // namespace
 
-std::vector<std::byte*> VariableStore::bind(const std::vector<Node>& variables) {
+std::vector<Variable*> VariableStore::bind(const std::vector<Node>& nodes) {
   const std::scoped_lock lock(mutex_);
-  adopt(variables, awaits_complete_restore_);
-  if (!variables.empty()) {
-    has_functions_ = true;
-    awaits_complete_restore_ = false;
+  adopt(nodes);
+  if (!nodes.empty()) {
+    contents_.has_functions = true;
+    contents_.waiting.must_be_complete = false;
   }
-  std::vector<std::byte*> addresses;
-  addresses.reserve(variables.size());
-  for (const Node& variable : variables) {
-    addresses.push_back(slots_.at(name_of(variable)).memory.get());
-  }
-  return addresses;
+  std::vector<Variable*> variables;
+  variables.reserve(nodes.size());
+  for (const Node& node : nodes) variables.push_back(&contents_.variables.at(name_of(node)));
+  return variables;
 }
 
-Tensor VariableStore::get(const Node& variable) {
-  require_variable(variable);
-  const Access reading = access(Access::Mode::read);
-  const std::scoped_lock lock(mutex_);
-  adopt({&variable, 1}, awaits_complete_restore_);
-  return read(slots_.at(name_of(variable)));
-}
-
-void VariableStore::set(const Node& variable, const Tensor& value) {
-  require_variable(variable);
-  require_fit(variable, value, "set");
-  const Access writing = access(Access::Mode::write);
-  const std::scoped_lock lock(mutex_);
-  adopt({&variable, 1}, false);
-  backend_.upload(value.bytes(), slots_.at(name_of(variable)).memory.get());
-  slots_.at(name_of(variable)).may_differ = true;
-  ++edits_;
-}
-
-State VariableStore::state() {
-  const Access reading = access(Access::Mode::read);
-  const std::scoped_lock lock(mutex_);
-  State state;
-  for (const auto& [name, value] : unclaimed_) state.emplace(name, value.clone());
-  for (const auto& [name, slot] : slots_) {
-    if (leaf_info(slot.variable)->persistent) state.emplace(name, read(slot));
-  }
-  return state;
-}
-
-void VariableStore::restore(const State& state, const RestoreOptions& options) {
-  const Access writing = access(Access::Mode::write);
-  const std::scoped_lock lock(mutex_);
-  Mismatches mismatches;
-  for (const auto& [name, slot] : slots_) {
-    const bool expected = leaf_info(slot.variable)->persistent && !options.allow_missing;
-    if (expected && !state.contains(name)) mismatches.missing(name);
-  }
-  State unclaimed = options.allow_missing ? unclaimed_ : State{};
-  for (const auto& [name, value] : state) {
-    if (!value.has_value()) fail("restore: the entry '{}' holds nothing", name);
-    if (const auto slot = slots_.find(name); slot != slots_.end()) {
-      mismatches.compare(slot->second.variable, value);
-    } else if (!has_functions_ || unclaimed_.contains(name)) {
-      unclaimed[name] = value.clone();
-    } else if (!options.allow_extra) {
-      mismatches.extra(name);
-    }
-  }
-  mismatches.throw_if_any("restore");
-
-  for (auto& [name, slot] : slots_) {
-    if (!state.contains(name)) continue;
-    backend_.upload(state.at(name).bytes(), slot.memory.get());
-    slot.may_differ = true;
-  }
-  ++edits_;
-  unclaimed_ = std::move(unclaimed);
-  awaits_complete_restore_ = !has_functions_ && !options.allow_missing;
-}
-
-void VariableStore::note_edit(const Node& variable) {
-  const std::scoped_lock lock(mutex_);
-  slots_.at(name_of(variable)).may_differ = true;
-  ++edits_;
-}
-
-void VariableStore::make_equal(std::span<const Node> variables, Channel& channel) {
-  const std::scoped_lock lock(mutex_);
-  const size_t count = variables.size();
-  std::vector<std::byte> own(count);
-  std::ranges::transform(variables, own.begin(), [&](const Node& variable) {
-    return std::byte{std::exchange(slots_.at(name_of(variable)).may_differ, false)};
+Tensor VariableStore::get(const Node& node) {
+  require_variable(node);
+  return with_contents(Access::Mode::read, [&](Contents& contents) {
+    adopt({&node, 1});
+    return contents.variables.at(name_of(node)).tensor.read();
   });
-  std::vector<std::byte> may_differ(count * channel.place().ranks);
-  channel.all_gather(own, may_differ);
-  for (size_t at = count; at < may_differ.size(); ++at) may_differ[at % count] |= may_differ[at];
+}
 
-  std::vector<std::byte> staging(size_t{1} << 20);
-  for (size_t index = 0; index < count; ++index) {
-    if (may_differ[index] == std::byte{0}) continue;
-    const Node& variable = variables[index];
-    std::byte* const memory = slots_.at(name_of(variable)).memory.get();
-    const size_t bytes = variable.shape().element_count().value() * size_of(variable.dtype());
-    for (size_t done = 0; done < bytes; done += staging.size()) {
-      const std::span piece = std::span(staging).first(std::min(staging.size(), bytes - done));
-      if (channel.place().rank == 0) backend_.download(memory + done, piece);
-      channel.broadcast(piece, 0);
-      if (channel.place().rank != 0) backend_.upload(piece, memory + done);
-    }
-  }
+void VariableStore::set(const Node& node, const Tensor& value) {
+  require_variable(node);
+  require_fit(node, value, "set");
+  with_contents(Access::Mode::write, [&](Contents& contents) {
+    const std::map<std::string, Node> fresh = new_among({&node, 1});
+    if (fresh.empty()) return contents.variables.at(name_of(node)).write(value);
+    require_waiting_entries_fit(fresh, false);
+    add(node, DeviceTensor(backend_, value));
+  });
 }
 
 Access VariableStore::access(Access::Mode mode) {
@@ -168,51 +55,68 @@ Access VariableStore::access(Access::Mode mode) {
           "call changes them"};
 }
 
-void VariableStore::adopt(std::span<const Node> variables, bool must_be_restored) {
-  std::map<std::string, Slot> fresh;
-  Mismatches mismatches;
-  for (const Node& variable : variables) {
-    const std::string& name = name_of(variable);
-    const auto known = slots_.find(name);
-    const Slot& slot =
-        (known != slots_.end() ? known : fresh.emplace(name, Slot{variable, {}}).first)->second;
-    if (!slot.variable.is(variable) && !(is_draw(slot.variable) && is_draw(variable))) {
-      throw error_at(variable.origin(), fmt::format("another variable is named '{}' too", name));
+std::map<std::string, Node> VariableStore::new_among(std::span<const Node> nodes) const {
+  std::map<std::string, Node> fresh;
+  for (const Node& node : nodes) {
+    const std::string& name = name_of(node);
+    const auto stored = contents_.variables.find(name);
+    const bool is_stored = stored != contents_.variables.end();
+    const Node& namesake =
+        is_stored ? stored->second.node : fresh.emplace(name, node).first->second;
+    if (!namesake.is(node) && !(is_draw(namesake) && is_draw(node))) {
+      throw error_at(node.origin(), fmt::format("another variable is named '{}' too", name));
     }
-    if (known != slots_.end()) continue;
-    if (unclaimed_.contains(name)) {
-      mismatches.compare(variable, unclaimed_.at(name));
-    } else if (must_be_restored && leaf_info(variable)->persistent) {
+  }
+  return fresh;
+}
+
+void VariableStore::adopt(std::span<const Node> nodes) {
+  const std::map<std::string, Node> fresh = new_among(nodes);
+  require_waiting_entries_fit(fresh, contents_.waiting.must_be_complete);
+  std::map<std::string, DeviceTensor> first_values;
+  for (const auto& [name, node] : fresh) {
+    if (contents_.variables.contains(name)) continue;
+    const auto entry = contents_.waiting.by_name.find(name);
+    const bool is_restored = entry != contents_.waiting.by_name.end();
+    first_values.emplace(name,
+                         is_restored ? entry->second : DeviceTensor(backend_, initial_value(node)));
+  }
+  // An initializer may have asked for some of them meanwhile, and those keep the value that it saw.
+  for (const auto& [name, node] : new_among(nodes)) add(node, first_values.at(name));
+}
+
+void VariableStore::require_waiting_entries_fit(const std::map<std::string, Node>& fresh,
+                                                bool must_be_complete) const {
+  Mismatches mismatches;
+  for (const auto& [name, node] : fresh) {
+    const auto entry = contents_.waiting.by_name.find(name);
+    if (entry != contents_.waiting.by_name.end()) {
+      mismatches.compare(node, entry->second.shape(), entry->second.dtype());
+    } else if (must_be_complete && leaf_info(node)->persistent) {
       mismatches.missing(name);
     }
   }
   mismatches.throw_if_any("the restored state does not fit");
-
-  for (auto& [name, slot] : fresh) {
-    const Tensor value = first_value(slot.variable);
-    slot.memory = backend_.allocate(std::ssize(value.bytes()));
-    backend_.upload(value.bytes(), slot.memory.get());
-  }
-  for (const auto& [name, slot] : fresh) unclaimed_.erase(name);
-  slots_.merge(fresh);
 }
 
-Tensor VariableStore::first_value(const Node& variable) const {
-  const LeafInfo& info = *leaf_info(variable);
-  if (unclaimed_.contains(info.name)) return unclaimed_.at(info.name);
+Tensor VariableStore::initial_value(const Node& node) {
+  const LeafInfo& info = *leaf_info(node);
+  if (!being_initialized_.insert(info.name).second)
+    fail("the initializer of '{}' needs the value of that variable itself", info.name);
+  const auto finish = [&](const std::string* name) { being_initialized_.erase(*name); };
+  const std::unique_ptr<const std::string, decltype(finish)> initializing(&info.name, finish);
   try {
-    Tensor value = info.initializer(variable.shape(), variable.dtype(), seed_for(seed_, info.name));
-    require_fit(variable, value, "its initializer");
+    Tensor value = info.initializer(node.shape(), node.dtype(), seed_for(seed_, info.name));
+    require_fit(node, value, "its initializer");
     return value;
   } catch (const Error& error) {
-    throw error_at(variable.origin(), error.what());
+    throw error_at(node.origin(), error.what());
   }
 }
 
-Tensor VariableStore::read(const Slot& slot) const {
-  Tensor value = Tensor::empty(slot.variable.shape(), slot.variable.dtype());
-  backend_.download(slot.memory.get(), value.bytes());
-  return value;
+void VariableStore::add(const Node& node, const DeviceTensor& tensor) {
+  contents_.variables.emplace(name_of(node), Variable{node, tensor});
+  contents_.waiting.by_name.erase(name_of(node));
 }
 
 }  // namespace weft::detail

@@ -1,58 +1,80 @@
 #pragma once
 
 #include <weft/graph/access.h>
-#include <weft/runtime/backend/backend.h>
-#include <weft/runtime/executor.h>
-#include <weft/runtime/ranks/channel.h>
+#include <weft/runtime/execution/device_tensor.h>
 
+#include <map>
 #include <mutex>
+#include <set>
 
 namespace weft::detail {
+
+/// It stays where it is for as long as its store.
+struct Variable {
+  void write(const Tensor& value) {
+    tensor.write(value);
+    ++version;
+  }
+
+  Node node;
+  DeviceTensor tensor;
+  /// Every write advances it: a `set`, a restore, a step's update, and a copy from another rank.
+  int64_t version = 0;
+};
+
+/// Restored entries for variables that are not known yet, as none are before the first `compile`.
+struct WaitingEntries {
+  std::map<std::string, DeviceTensor> by_name;
+  bool must_be_complete = false;  ///< A new variable without an entry is an error.
+};
 
 /// The values of an executor's variables, by name. A call that throws changes none of them.
 class VariableStore {
  public:
-  VariableStore(Backend& backend, uint64_t seed) : backend_(backend), seed_(seed) {}
-
-  /// The addresses of the variables of a new function. They stay valid as long as the store.
-  std::vector<std::byte*> bind(const std::vector<Node>& variables);
-
-  Tensor get(const Node& variable);
-  void set(const Node& variable, const Tensor& value);
-  State state();
-  void restore(const State& state, const RestoreOptions& options);
-
-  // These three need access. An edit is a change outside a step of all ranks.
-  int64_t edits() const { return edits_; }
-  void note_edit(const Node& variable);
-  /// Gives rank 0's value to those that are new, or were edited, on any rank.
-  void make_equal(std::span<const Node> variables, Channel& channel);
-
-  /// To be held while the values are read or written.
-  Access access(Access::Mode mode);
-
- private:
-  struct Slot {
-    Node variable;
-    Memory memory;
-    bool may_differ = true;  // From the other ranks' value.
+  struct Contents {
+    std::map<std::string, Variable> variables;
+    WaitingEntries waiting;
+    bool has_functions = false;
   };
 
+  VariableStore(Backend& backend, uint64_t seed) : backend_(backend), seed_(seed) {}
+
+  Backend& backend() const { return backend_; }
+
+  /// The variables of a new function.
+  std::vector<Variable*> bind(const std::vector<Node>& nodes);
+
+  Tensor get(const Node& node);
+  void set(const Node& node, const Tensor& value);
+
+  /// To be held while values or versions are read or written.
+  Access access(Access::Mode mode);
+
+  /// Calls `use` with all that is stored, while nothing is added to it.
+  template <class Use>
+  auto with_contents(Access::Mode mode, const Use& use) {
+    const Access using_values = access(mode);
+    const std::scoped_lock lock(mutex_);
+    return use(contents_);
+  }
+
+ private:
+  /// Those of `nodes` that are not stored yet. Throws if one has the name of another variable.
+  std::map<std::string, Node> new_among(std::span<const Node> nodes) const;
   /// Gives those that are new their first value: a restored one, else their initializer's.
-  void adopt(std::span<const Node> variables, bool must_be_restored);
-  Tensor first_value(const Node& variable) const;
-  Tensor read(const Slot& slot) const;
+  void adopt(std::span<const Node> nodes);
+  void require_waiting_entries_fit(const std::map<std::string, Node>& fresh,
+                                   bool must_be_complete) const;
+  Tensor initial_value(const Node& node);
+  void add(const Node& node, const DeviceTensor& tensor);
 
   Backend& backend_;
   const uint64_t seed_;
   Access::State users_ = 0;
-  int64_t edits_ = 0;
-  std::mutex mutex_;  // Guards the members below.
-  std::map<std::string, Slot> slots_;
-  // Until the first function is compiled the variables are unknown, so restored entries wait here.
-  State unclaimed_;
-  bool has_functions_ = false;
-  bool awaits_complete_restore_ = false;
+  // Guards the members below. An initializer may call back, to start from another variable's value.
+  std::recursive_mutex mutex_;
+  Contents contents_;
+  std::set<std::string> being_initialized_;
 };
 
 }  // namespace weft::detail

@@ -6,23 +6,18 @@
 namespace weft::detail {
 
 KernelSummary::KernelSummary(const Kernel& kernel, const std::vector<Buffer>& buffers)
-    : kind_(std::visit([](const auto& core) { return core.kName; }, kernel.core)),
+    : kind_(kernel.traits().name),
       source_(kernel.source),
-      dims_(kernel.output ? kernel.output->dims : kernel.after.dims) {
+      dims_(kernel.outputs.empty() ? kernel.after.dims : kernel.outputs[0].dims) {
   for (const Stage* stage : {&kernel.before, &kernel.after}) {
     const auto count =
         std::ranges::count(stage->code, Instruction::Kind::apply, &Instruction::kind);
     operations_ += count;
     flops_ += count * element_count(stage->dims);
   }
-  if (const auto* product = std::get_if<Matmul>(&kernel.core)) {
-    const Extents& left = kernel.operands[0].dims;
-    inputs_per_result_ = element_count({left.end() - product->depth_axes, left.end()});
-    flops_ += 2 * inputs_per_result_ * element_count(dims_);
-  } else if (kernel.is<Reduce>()) {
-    inputs_per_result_ = element_count(kernel.before.dims) / element_count(dims_);
-    flops_ += element_count(kernel.before.dims);
-  }
+  const Cost of_core = kernel.traits().cost(kernel);
+  inputs_per_result_ = of_core.inputs_per_result;
+  flops_ += of_core.flops;
   for_each_view(kernel, [&](const View& view) {
     if (buffers[view.buffer].kind == Buffer::Kind::iota) return;
     int64_t count = 1;

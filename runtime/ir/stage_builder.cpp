@@ -1,11 +1,9 @@
 #include <weft/graph/term.h>
-#include <weft/runtime/cpu/scalar_loops.h>
 #include <weft/runtime/ir/stage_builder.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <unordered_map>
 
 namespace weft::detail {
 namespace {
@@ -19,44 +17,21 @@ int find_or_append(std::vector<T>& items, const T& item) {
   return static_cast<int>(position);
 }
 
-// Runs the CPU's own loop on one element, so a folded value has the bits of a computed one.
-uint64_t fold(Instruction instruction, std::vector<Instruction>& code) {
-  std::array<cpu::Tile, 3> tiles{};
-  for (size_t i = 0; i < instruction.operands().size(); ++i) {
-    tiles[i] = {reinterpret_cast<std::byte*>(&code[instruction.args[i]].bits), 0, 1};
-  }
-  uint64_t bits = 0;
-  const cpu::Tile out{reinterpret_cast<std::byte*>(&bits), 0, 1};
-  cpu::loop_for(instruction, code)(out, tiles[0], tiles[1], tiles[2], 1, 1);
-  return bits;
-}
-
 }  // namespace
 
 int StageBuilder::add(const Expr& expr) {
-  std::unordered_map<const Term*, int> done;
-  std::vector<const Term*> stack{&expr.term()};
-  while (!stack.empty()) {
-    const Term& term = *stack.back();
-    const auto missing = std::ranges::find_if(
-        term.operands, [&](const Expr& operand) { return !done.contains(&operand.term()); });
-    if (missing != term.operands.end()) {
-      stack.push_back(&missing->term());
-      continue;
-    }
-    stack.pop_back();
+  return fold_terms<int>(expr, [&](const Term& term, const std::vector<int>& operands) {
     std::array<int, 3> args{};
-    std::ranges::transform(term.operands, args.begin(),
-                           [&](const Expr& operand) { return done[&operand.term()]; });
+    std::ranges::copy(operands, args.begin());
     switch (term.kind) {
-      case Term::Kind::load: done[&term] = load(term.view.broadcast_to(stage_.dims)); break;
+      case Term::Kind::load: return load(term.view.broadcast_to(stage_.dims));
+      case Term::Kind::cast: return cast(args[0], term.dtype);
+      case Term::Kind::apply: return apply(term.fn, term.dtype, args);
       case Term::Kind::literal:
-      case Term::Kind::constant: done[&term] = constant(term.value, term.dtype); break;
-      case Term::Kind::cast: done[&term] = cast(args[0], term.dtype); break;
-      case Term::Kind::apply: done[&term] = apply(term.fn, term.dtype, args); break;
+      case Term::Kind::constant: break;
     }
-  }
-  return done[&expr.term()];
+    return constant(term.value, term.dtype);
+  });
 }
 
 int StageBuilder::load(const View& view) {
@@ -93,8 +68,9 @@ int StageBuilder::constant(Number value, DType dtype) {
 
 int StageBuilder::emit(const Instruction& instruction) {
   const auto is_constant = [&](int value) { return stage_.code[value].kind == Kind::constant; };
-  if (!std::ranges::all_of(instruction.operands(), is_constant)) return intern(instruction);
-  return intern({Kind::constant, instruction.dtype, {}, {}, fold(instruction, stage_.code)});
+  const bool folds = fold_ != nullptr && std::ranges::all_of(instruction.operands(), is_constant);
+  if (!folds) return intern(instruction);
+  return intern({Kind::constant, instruction.dtype, {}, {}, fold_(instruction, stage_.code)});
 }
 
 int StageBuilder::intern(const Instruction& instruction) {

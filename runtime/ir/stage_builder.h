@@ -1,15 +1,21 @@
 #pragma once
 
-#include <weft/runtime/ir/kernel.h>
+#include <weft/runtime/ir/stage.h>
 
 namespace weft::detail {
+
+/// The bits of a cast or a function whose operands in `code` are all constants. A back end supplies
+/// it, so that a folded value is exactly what a kernel would have computed.
+using ConstantFolder = uint64_t (*)(const Instruction& instruction,
+                                    std::span<const Instruction> code);
 
 /// Writes a stage's code. It folds constants, drops identities and merges equal instructions.
 class StageBuilder {
  public:
-  /// Continues `stage`. Loads from `buffers` that repeat one constant become that constant.
-  StageBuilder(Stage stage, const std::vector<Buffer>& buffers)
-      : stage_(std::move(stage)), buffers_(buffers) {}
+  /// Continues `stage`. Loads from `buffers` that repeat one constant become that constant. Without
+  /// `fold`, functions of constants stay as they are.
+  StageBuilder(Stage stage, const std::vector<Buffer>& buffers, ConstantFolder fold = nullptr)
+      : stage_(std::move(stage)), buffers_(buffers), fold_(fold) {}
 
   // Each returns the instruction that holds the value.
   int add(const Expr& expr);
@@ -29,6 +35,7 @@ class StageBuilder {
 
   Stage stage_;
   const std::vector<Buffer>& buffers_;
+  ConstantFolder fold_;
 };
 
 /// Merges equal loads and instructions, and drops those that no store or result needs.

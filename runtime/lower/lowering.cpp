@@ -1,137 +1,147 @@
+#include <weft/graph/bundle.h>
 #include <weft/graph/format.h>
-#include <weft/graph/leaf_info.h>
 #include <weft/graph/node_data.h>
+#include <weft/graph/op_context.h>
 #include <weft/runtime/lower/lowering.h>
-#include <weft/runtime/lower/recorder.h>
-#include <weft/runtime/ranks/team.h>
 
 namespace weft::detail {
 namespace {
 
-class Lowering {
- public:
-  Lowering(const Signature& signature, std::span<const Tensor> feeds, Team* team, bool lazy_reshape)
-      : signature_(signature),
-        feeds_(feeds),
-        recorder_(lowered_.list, team != nullptr ? team->place() : Place{}, lazy_reshape),
-        values_(signature.order.nodes.size()) {
-    if (signature.is_collective) lowered_.list.team = team;
-  }
+void require_case_of(const Node& node, const TensorType& type) {
+  if (type.shape.is_fixed() && node.shape().contains(type.shape) && type.dtype == node.dtype())
+    return;
+  fail("infer_shape gave {} {} for fixed inputs, which is not one case of its earlier {} {}",
+       type.dtype, type.shape, node.dtype(), node.shape());
+}
 
-  Lowered run() {
-    for (int64_t slot = 0; slot < std::ssize(feeds_); ++slot) {
-      bind(signature_.inputs[slot], feeds_[slot].shape(), Buffer::Kind::feed, slot);
-    }
-    for (int64_t slot = 0; slot < std::ssize(signature_.variables); ++slot) {
-      const Node& variable = signature_.variables[slot];
-      bind(variable, variable.shape(), Buffer::Kind::variable, slot);
-    }
-    for (const auto& [name, draws] : signature_.streams) count_off(draws);
-    for (size_t index = 0; index < values_.size(); ++index) {
-      const Node& node = signature_.order.nodes[index];
-      if (is_draw(node)) values_[index].type = type_of(node);
-      if (leaf_info(node) != nullptr) continue;
-      try {
-        lower_node(node, values_[index], signature_.computed[index]);
-      } catch (const std::exception& error) {
-        throw error_at(node.origin(), error.what(), node.op().name());
-      }
-    }
-    for (const Node& output : signature_.outputs) {
-      lowered_.list.results.push_back(find(output)->view);
-    }
-    for (const auto& [variable, value] : signature_.updates) {
-      if (find(value)->type.shape != variable.shape()) {
-        fail("the variable '{}' has the shape {}, but its update has {}", name_of(variable),
-             variable.shape(), find(value)->type.shape);
-      }
-      lowered_.list.assignments.push_back({find(variable)->view.buffer, find(value)->view});
-    }
-    return std::move(lowered_);
+void require_view_of(const TensorType& type, const View& view) {
+  if (view.buffer < 0) fail("compute returned an empty View");
+  if (view.dims != type.shape.extents() || view.dtype != type.dtype) {
+    fail("compute gave {} {}, but infer_shape promised {} {}", view.dtype, Shape(view.dims),
+         type.dtype, type.shape);
   }
+}
 
- private:
-  struct Value {
-    TensorType type;
-    View view;
+// A list with only the kernels that `view` needs, and it as the result.
+KernelList plan_time_part(const KernelList& list, const View& view) {
+  const auto refuse = [](const char* source) {
+    fail("sizes and axes may depend on feeds, constants and shapes, but not on {}", source);
   };
-
-  Value* find(const Node& node) {
-    const auto entry = signature_.order.position.find(node);
-    return entry == signature_.order.position.end() ? nullptr : &values_[entry->second];
+  const auto refuse_variable = [&](const View& read) {
+    if (list.buffers[read.buffer].kind == Buffer::Kind::variable && read.size() > 0)
+      refuse("a variable");
+  };
+  std::vector<bool> wanted(list.buffers.size());
+  wanted[view.buffer] = true;
+  const std::vector<bool> unneeded = list.kernels_not_needed_for(std::move(wanted));
+  KernelList part{list.buffers, {}, {view}, {}};
+  for (size_t index = 0; index < unneeded.size(); ++index) {
+    if (!unneeded[index]) part.kernels.push_back(list.kernels[index]);
   }
-
-  void bind(const Node& leaf, const Shape& shape, Buffer::Kind kind, int64_t slot) {
-    Value* value = find(leaf);
-    if (value == nullptr) return;
-    *value = {{shape, leaf.dtype()}, lowered_.list.add_buffer(shape.extents(), leaf.dtype())};
-    lowered_.list.buffers.back().kind = kind;
-    lowered_.list.buffers.back().slot = slot;
-  }
-
-  // Each draw gets a counter of its own, and a function with updates moves the stream past them.
-  // Each rank draws with a key of its own, while the stored state stays the same on all.
-  void count_off(const std::vector<Node>& draws) {
-    const Value stream = *find(draws[0]);
-    const auto shifted = [&](int64_t key, int64_t counter) {
-      const Expr shift = recorder_.constant(Tensor::of<int64_t>({2}, {key, counter}));
-      return key == 0 && counter == 0 ? stream.view : recorder_.map({2}, Expr(stream.view) + shift);
-    };
-    if (!signature_.updates.empty()) {
-      lowered_.list.assignments.push_back({stream.view.buffer, shifted(0, std::ssize(draws))});
-    }
-    for (int64_t k = 0; k < std::ssize(draws); ++k) {
-      *find(draws[k]) = {stream.type, shifted(recorder_.rank(), k)};
-    }
-  }
-
-  void lower_node(const Node& node, Value& result, bool computed) {
-    std::vector<const TensorType*> types;
-    std::vector<const View*> views;
-    for (size_t index = 0; index < node.inputs().size(); ++index) {
-      const Node& input = node.inputs()[index];
-      Value* value = find(input);
-      // An input that only other nodes need may come later in the order.
-      if (value != nullptr && value > &result) value = nullptr;
-      const Use use = use_of(node, index);
-      const bool evaluated = use == Use::plan_time && !has_exact_values(type_of(input));
-      if (evaluated && !has_exact_values(value->type)) evaluate(*value);
-      const bool known = value == nullptr || (use == Use::plan_time && !evaluated);
-      types.push_back(known ? &type_of(input) : &value->type);
-      views.push_back(use == Use::value && computed ? &value->view : nullptr);
-    }
-    const ShapeContext context(types);
-    result.type = node.op().infer_shape(context);
-    const Shape& shape = result.type.shape;
-    if (!shape.is_fixed() || !node.shape().contains(shape) || result.type.dtype != node.dtype()) {
-      fail("infer_shape gave {} {} for fixed inputs, which is not one case of its earlier {} {}",
-           result.type.dtype, shape, node.dtype(), node.shape());
-    }
-    if (computed) result.view = recorder_.compute(node, context, views, result.type);
-  }
-
-  void evaluate(Value& value) {
-    const View wide = recorder_.map(value.view.dims, Expr(value.view).cast(DType::i64));
-    auto host_value = std::make_unique<HostValue>(lowered_.list, wide, feeds_);
-    value.type.values.emplace();
-    for (const int64_t element : host_value->value()) {
-      value.type.values->push_back({element, element});
-    }
-    if (host_value->depends_on_feeds()) lowered_.guards.push_back(std::move(host_value));
-  }
-
-  const Signature& signature_;
-  std::span<const Tensor> feeds_;
-  Lowered lowered_;
-  Recorder recorder_;
-  std::vector<Value> values_;
-};
+  if (std::ranges::any_of(part.kernels, &Kernel::involves_other_ranks)) refuse("other ranks");
+  refuse_variable(view);
+  for (const Kernel& kernel : part.kernels) for_each_read(kernel, refuse_variable);
+  return part;
+}
 
 }  // namespace
 
-Lowered lower(const Signature& signature, std::span<const Tensor> feeds, Team* team,
-              bool lazy_reshape) {
-  return Lowering(signature, feeds, team, lazy_reshape).run();
+Lowering::Lowering(const Subgraph& graph, Recorder& recorder, HostEvaluator evaluate)
+    : graph_(graph),
+      recorder_(recorder),
+      evaluate_(std::move(evaluate)),
+      values_(graph.order.nodes.size()) {}
+
+void Lowering::give(const Node& node, const View& view) {
+  values_[graph_.order.position.at(node)] = {
+      .type = {view.dims, view.dtype}, .view = view, .is_known = true};
+}
+
+void Lowering::run() {
+  for (size_t index = 0; index < values_.size(); ++index) {
+    if (values_[index].is_known) continue;
+    const Node& node = graph_.order.nodes[index];
+    try {
+      lower(node, values_[index], graph_.computed[index]);
+    } catch (const std::exception& error) {
+      throw error_at(node.origin(), error.what(), node.op().name());
+    }
+    values_[index].is_known = true;
+  }
+}
+
+const View& Lowering::view_of(const Node& node) const {
+  return values_[graph_.order.position.at(node)].view;
+}
+
+// Null for an input that is not needed here: it may be missing from the order, or come later.
+Lowering::Value* Lowering::known_value(const Node& node) {
+  const auto entry = graph_.order.position.find(node);
+  if (entry == graph_.order.position.end() || !values_[entry->second].is_known) return nullptr;
+  return &values_[entry->second];
+}
+
+const TensorType& Lowering::input_type(const Node& node, size_t input) {
+  const TensorType& as_built = type_of(node.inputs()[input]);
+  Value* const value = known_value(node.inputs()[input]);
+  if (is_evaluated_at_plan_time(node, input)) {
+    if (!has_exact_values(value->type)) evaluate(*value);
+    return value->type;
+  }
+  const bool was_exact_when_built = use_of(node, input) == Use::plan_time;
+  return value == nullptr || was_exact_when_built ? as_built : value->type;
+}
+
+void Lowering::lower(const Node& node, Value& value, bool is_computed) {
+  if (const std::optional<size_t> index = result_index(node)) {
+    value = known_value(producer_of(node))->results.at(*index);
+    return require_case_of(node, value.type);
+  }
+  std::vector<const TensorType*> input_types(node.inputs().size());
+  for (size_t input = 0; input < input_types.size(); ++input)
+    input_types[input] = &input_type(node, input);
+  const ShapeContext types(input_types);
+  value.type = node.op().infer_shape(types);
+  require_case_of(node, value.type);
+  if (const BundleOp* bundle = bundle_op(node)) {
+    for (TensorType& type : bundle->infer_results(types))
+      value.results.push_back({std::move(type)});
+  }
+  if (is_computed) compute(node, types, value);
+}
+
+void Lowering::compute(const Node& node, const ShapeContext& types, Value& value) {
+  OpFrame frame{.types = &types,
+                .inputs = std::vector<const View*>(node.inputs().size()),
+                .output = {value.type.shape.extents(), value.type.dtype},
+                .rank = recorder_.place().rank,
+                .ranks = recorder_.place().ranks,
+                .is_collective = node.op().is_collective()};
+  for (size_t input = 0; input < frame.inputs.size(); ++input) {
+    if (use_of(node, input) == Use::value) frame.inputs[input] = &view_of(node.inputs()[input]);
+  }
+  OpContext context(recorder_, std::move(frame));
+  recorder_.issuer().begin(node);
+  const auto first_own_buffer = std::ssize(recorder_.issuer().list().buffers);
+  const auto accept = [&](View view, Value& result) {
+    require_view_of(result.type, view);
+    if (view.buffer >= first_own_buffer) recorder_.layouts().note_result(view);
+    result.view = std::move(view);
+  };
+  accept(node.op().compute(context), value);
+  if (value.results.empty()) return;
+  const std::vector<View> views = bundle_op(node)->compute_results(context);
+  if (views.size() != value.results.size())
+    fail("it computed {} of its {} results", views.size(), value.results.size());
+  for (size_t index = 0; index < views.size(); ++index) accept(views[index], value.results[index]);
+}
+
+void Lowering::evaluate(Value& value) {
+  const View wide = recorder_.map(value.view.dims, Expr(value.view).cast(DType::i64));
+  value.type.values.emplace();
+  for (const int64_t element : evaluate_(plan_time_part(recorder_.issuer().list(), wide))) {
+    value.type.values->push_back({element, element});
+  }
 }
 
 }  // namespace weft::detail

@@ -1,21 +1,44 @@
 #pragma once
 
-#include <weft/runtime/execution/host_value.h>
-#include <weft/runtime/lower/signature.h>
+#include <weft/runtime/lower/recorder.h>
+#include <weft/runtime/lower/subgraph.h>
 
 namespace weft::detail {
 
-/// What must hold again, in this order, for a kernel list to serve other feeds of the same shapes.
-using Guards = std::vector<std::unique_ptr<HostValue>>;
+/// Runs a list whose one result is i64, on the feeds of the call that is being planned. A plan made
+/// with its answer serves only feeds that give the same.
+using HostEvaluator = std::function<std::vector<int64_t>(KernelList list)>;
 
-struct Lowered {
-  KernelList list;
-  Guards guards;
+/// Infers the fixed shape of each node of a subgraph, and records the kernels of those it computes.
+class Lowering {
+ public:
+  Lowering(const Subgraph& graph, Recorder& recorder, HostEvaluator evaluate);
+
+  /// Says where the data of a leaf is, or of a node that the subgraph takes as given.
+  void give(const Node& node, const View& view);
+  /// Lowers all other nodes.
+  void run();
+  /// Of a computed node.
+  const View& view_of(const Node& node) const;
+
+ private:
+  struct Value {
+    TensorType type;
+    View view = {};
+    std::vector<Value> results = {};  ///< Of a bundle.
+    bool is_known = false;
+  };
+
+  Value* known_value(const Node& node);
+  const TensorType& input_type(const Node& node, size_t input);
+  void lower(const Node& node, Value& value, bool is_computed);
+  void compute(const Node& node, const ShapeContext& types, Value& value);
+  void evaluate(Value& value);
+
+  const Subgraph& graph_;
+  Recorder& recorder_;
+  HostEvaluator evaluate_;
+  std::vector<Value> values_;
 };
-
-/// Infers every shape from those of the feeds and records each op's kernels.
-/// `team` is null for one process.
-Lowered lower(const Signature& signature, std::span<const Tensor> feeds, Team* team,
-              bool lazy_reshape);
 
 }  // namespace weft::detail

@@ -1,7 +1,5 @@
-#include <weft/graph/fingerprint.h>
 #include <weft/graph/format.h>
 #include <weft/graph/leaf_info.h>
-#include <weft/graph/node_data.h>
 #include <weft/runtime/lower/signature.h>
 
 #include <algorithm>
@@ -9,13 +7,6 @@
 
 namespace weft::detail {
 namespace {
-
-bool is_needed(const Node& node, size_t index) {
-  const Node& input = node.inputs()[index];
-  const Use use = use_of(node, index);
-  if (use == Use::shape_only || use == Use::gradient_only) return !input.shape().is_fixed();
-  return use == Use::value || !has_exact_values(type_of(input));
-}
 
 void check_updates(const Updates& updates) {
   std::unordered_set<Node> updated;
@@ -46,23 +37,11 @@ Signature::Signature(std::vector<Node> placeholders, std::vector<Node> results, 
 
   std::vector<Node> roots = outputs;
   for (const auto& [variable, value] : updates) roots.insert(roots.end(), {value, variable});
-  order = topological_order(roots, is_needed);
-  computed.resize(order.nodes.size());
-  for (const Node& root : roots) computed[order.position.at(root)] = true;
-  for (auto index = std::ssize(order.nodes) - 1; index >= 0; --index) {
-    const Node& node = order.nodes[index];
-    if (computed[index] && node.op().is_collective()) is_collective = true;
-    for (size_t input = 0; input < node.inputs().size(); ++input) {
-      const Use use = use_of(node, input);
-      if (use == Use::plan_time ? is_needed(node, input) : use == Use::value && computed[index]) {
-        computed[order.position.at(node.inputs()[input])] = true;
-      }
-    }
-  }
-  for (const Node& node : order.nodes) {
+  graph = Subgraph(roots);
+  for (const Node& node : graph.order.nodes) {
     if (is_draw(node)) {
       // One that is here for a dynamic shape alone would shift the counters of the others.
-      if (computed[order.position.at(node)]) streams[name_of(node)].push_back(node);
+      if (graph.is_computed(node)) streams[name_of(node)].push_back(node);
     } else if (is_variable(node)) {
       variables.push_back(node);
     }
@@ -76,23 +55,11 @@ Signature::Signature(std::vector<Node> placeholders, std::vector<Node> results, 
   }
 }
 
-uint64_t Signature::fingerprint() const {
-  Fingerprint print;
-  const auto add_position = [&](const Node& node) {
-    const auto found = order.position.find(node);
-    print.add(found == order.position.end() ? -1 : static_cast<int64_t>(found->second));
-  };
-  for (const Node& node : order.nodes) {
-    print.add(fmt::format("{} {} {}", node.op().name(), node.dtype(), node.shape()));
-    if (leaf_info(node) != nullptr) print.add(name_of(node));
-    if (const Tensor* value = constant_value(node)) print.add(value->bytes());
-    for (const Node& input : node.inputs()) add_position(input);
-  }
-  for (const auto& [variable, value] : updates) {
-    add_position(variable);
-    add_position(value);
-  }
-  return print.value();
+InputNames Signature::names() const {
+  InputNames names;
+  for (const Node& input : inputs) names.feeds.push_back(name_of(input));
+  for (const Node& variable : variables) names.variables.push_back(name_of(variable));
+  return names;
 }
 
 void Signature::check_feeds(std::span<const Tensor> feeds) const {

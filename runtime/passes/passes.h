@@ -1,33 +1,81 @@
-// The steps from a recorded kernel list to one that a back end can run, in the order of their use.
+// The rewrites of a kernel list, each with what it needs and what it leaves. `optimize` has their
+// order.
 #pragma once
 
-#include <weft/runtime/ir/kernel.h>
+#include <weft/runtime/ir/kernel_list.h>
 
 namespace weft::detail {
 
-/// Drops the kernels that no result or assignment needs.
+struct Pass {
+  const char* name;
+  void (*rewrite)(KernelList& list);
+  Facts needs;
+  Facts leaves = {};  ///< What holds afterwards, whether or not it did before.
+  Facts spoils = {};  ///< What may no longer hold. All else that held still does.
+
+  /// Throws, and changes nothing, if the list lacks what the pass needs.
+  void run(KernelList& list) const;
+};
+
+/// Drops the kernels that no result, assignment or other rank needs. Once the list is scheduled it
+/// has no assignments, so this would drop every update.
 void prune(KernelList& list);
+inline constexpr Pass kPrune{
+    .name = "prune", .rewrite = prune, .needs = {Fact::updates_pending}, .leaves = {Fact::pruned}};
 
 /// Gives each result and each assignment a whole buffer of its own, by a copy where it has none.
 void separate_roots(KernelList& list);
+inline constexpr Pass kSeparateRoots{.name = "separate_roots",
+                                     .rewrite = separate_roots,
+                                     .needs = {Fact::updates_pending},
+                                     .leaves = {Fact::roots_separate}};
+
+/// Notes how many bytes of views had to be materialised, before fusion hides them.
+void count_copies(KernelList& list);
+inline constexpr Pass kCountCopies{.name = "count_copies",
+                                   .rewrite = count_copies,
+                                   .needs = {Fact::one_store, Fact::pruned, Fact::roots_separate}};
 
 /// Turns `a + b`, where `b` is a few pieces on a ground of zeros, into add-to requests on `a`.
-void accumulate_in_place(KernelList& list);
+void accumulate(KernelList& list);
+inline constexpr Pass kAccumulate{
+    .name = "accumulate",
+    .rewrite = accumulate,
+    .needs = {Fact::one_store, Fact::updates_pending, Fact::roots_separate}};
 
 /// Moves maps, reductions and matrix products into the first kernel that reads their result.
 void fuse(KernelList& list);
+inline constexpr Pass kFuse{.name = "fuse",
+                            .rewrite = fuse,
+                            .needs = {Fact::one_store, Fact::updates_pending, Fact::roots_separate},
+                            .spoils = {Fact::one_store}};
 
 /// Orders the kernels and turns assignments into writes to the variables, which all come after
 /// the last read of the old value and after the last kernel that can fail.
 void schedule(KernelList& list);
+inline constexpr Pass kSchedule{.name = "schedule",
+                                .rewrite = schedule,
+                                .needs = {Fact::updates_pending, Fact::roots_separate},
+                                .leaves = {Fact::scheduled},
+                                .spoils = {Fact::updates_pending, Fact::pruned}};
 
 /// Lets kernels write over arena buffers that they are the last to read.
-void overwrite_dying_inputs(KernelList& list);
+void overwrite(KernelList& list);
+inline constexpr Pass kOverwrite{.name = "overwrite",
+                                 .rewrite = overwrite,
+                                 .needs = {Fact::scheduled},
+                                 .spoils = {Fact::one_store, Fact::placed}};
 
-/// Gives each arena buffer its offset, and returns the size of the arena in bytes.
-int64_t place_buffers(KernelList& list, bool reuse);
+/// Gives each arena buffer an offset, in memory that dead buffers have left where there is any.
+void place(KernelList& list);
+inline constexpr Pass kPlace{
+    .name = "place", .rewrite = place, .needs = {Fact::scheduled}, .leaves = {Fact::placed}};
 
-/// The most that arena buffers hold at one time, which no placement can undercut.
-int64_t peak_live_bytes(const KernelList& list);
+/// Gives each arena buffer memory of its own.
+void place_apart(KernelList& list);
+inline constexpr Pass kPlaceApart{.name = "place_apart",
+                                  .rewrite = place_apart,
+                                  .needs = {Fact::scheduled},
+                                  .leaves = {Fact::placed}};
 
 }  // namespace weft::detail

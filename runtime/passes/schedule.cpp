@@ -4,6 +4,7 @@
 #include <weft/runtime/passes/passes.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <queue>
 #include <set>
@@ -31,8 +32,7 @@ class Scheduler {
       if (chain.empty()) continue;
       for (const int reader : readers_[buffer]) require(chain.back(), reader);
     }
-    keep_order_of<Collective>();
-    keep_order_of<Await>();
+    keep_order_among_ranks();
     for (const Assignment& assignment : list.assignments) {
       const std::vector<int>& chain = writers[assignment.value.buffer];
       if (chain.empty() ||
@@ -74,20 +74,30 @@ class Scheduler {
   }
 
   // Ranks with other batch sizes have other plans, but all must exchange in the same order.
-  template <class Core>
-  void keep_order_of() {
-    for (int kernel = 0, previous = -1; kernel < std::ssize(list_.kernels); ++kernel) {
-      if (!list_.kernels[kernel].is<Core>()) continue;
-      if (previous >= 0) require(previous, kernel);
-      previous = kernel;
+  void keep_order_among_ranks() {
+    std::map<const Traits*, int> latest_of_kind;
+    for (int index = 0; index < std::ssize(list_.kernels); ++index) {
+      const Kernel& kernel = list_.kernels[index];
+      if (!kernel.involves_other_ranks()) continue;
+      const auto [latest, is_first] = latest_of_kind.try_emplace(&kernel.traits(), index);
+      if (!is_first) require(std::exchange(latest->second, index), index);
     }
   }
 
-  // An exchange starts as early, and is waited for as late, as it can be.
+  void make_ready(int kernel) { ready_.emplace(urgency_of(kernel), kernel); }
+
   // Kernels that write less to the arena than they read from it go first, so that buffers die
   // early, and so do those on scalars, for which such kernels often wait. Otherwise the recorded
   // order holds.
-  void make_ready(int kernel) {
+  int urgency_of(int index) const {
+    const Kernel& kernel = list_.kernels[index];
+    if (kernel.traits().timing == Timing::early) return kAtOnce;
+    if (kernel.traits().timing == Timing::late) return kLast;
+    const bool on_scalars = kernel.is_elementwise() && element_count(kernel.after.dims) == 1;
+    return on_scalars || arena_growth(index) < 0 ? kSoon : kInTurn;
+  }
+
+  int64_t arena_growth(int kernel) const {
     int64_t growth = 0;
     const auto arena_bytes = [&](const View& view) {
       const Buffer& buffer = list_.buffers[view.buffer];
@@ -96,12 +106,7 @@ class Scheduler {
     for_each_write(list_.kernels[kernel], [&](const View& view) { growth += arena_bytes(view); });
     for_each_read(list_.kernels[kernel], [&](const View& view) { growth -= arena_bytes(view); });
     for (const Assignment& assignment : direct_[kernel]) growth -= arena_bytes(assignment.value);
-    const bool on_scalars =
-        list_.kernels[kernel].is<Map>() && element_count(list_.kernels[kernel].after.dims) == 1;
-    Urgency urgency = growth < 0 || on_scalars ? Urgency::soon : Urgency::in_turn;
-    if (list_.kernels[kernel].is<Collective>()) urgency = Urgency::at_once;
-    if (list_.kernels[kernel].is<Await>()) urgency = Urgency::last;
-    ready_.emplace(urgency, kernel);
+    return growth;
   }
 
   bool may_assign(int kernel, const Assignment& assignment) const {
@@ -146,8 +151,12 @@ class Scheduler {
     list_.assignments.clear();
   }
 
-  enum class Urgency : uint8_t { at_once, soon, in_turn, last };
-  using Priority = std::pair<Urgency, int>;
+  // Of the kernels that are ready, the one with the lowest urgency and number runs next.
+  static constexpr int kAtOnce = 0;
+  static constexpr int kSoon = 1;
+  static constexpr int kInTurn = 2;
+  static constexpr int kLast = 3;
+  using Priority = std::pair<int, int>;
 
   KernelList& list_;
   const std::vector<std::vector<int>> readers_;

@@ -1,4 +1,5 @@
 #include <weft/graph/format.h>
+#include <weft/runtime/ir/failure.h>
 #include <weft/runtime/ranks/team.h>
 
 #include <algorithm>
@@ -20,6 +21,16 @@ std::string current_message() {
   return "an exception without a message was thrown";
 }
 
+bool current_is_non_finite() {
+  try {
+    throw;
+  } catch (const NonFiniteResult&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
 }  // namespace
 
 void Team::leave() {
@@ -29,7 +40,9 @@ void Team::leave() {
 
 void Team::share_failure() {
   const std::string message = current_message();
-  meet({.failure_bytes = static_cast<uint32_t>(message.size())}, message);
+  meet({.failure_bytes = static_cast<uint32_t>(message.size()),
+        .is_non_finite = current_is_non_finite()},
+       message);
   throw Error(message);
 }
 
@@ -79,7 +92,11 @@ void Team::throw_failures(const std::string& own) {
     lines.push_back(fmt::format("on rank{} {}: {}", ranks.size() > 1 ? "s" : "",
                                 fmt::join(ranks, ", "), cause));
   }
-  fail("{}{}", fmt::join(lines, "\n"), causes.size() > lines.size() ? "\nand more" : "");
+  if (causes.size() > lines.size()) lines.emplace_back("and more");
+  const std::string message = fmt::to_string(fmt::join(lines, "\n"));
+  // All ranks must join the search for the op at fault.
+  if (std::ranges::any_of(reports_, &Report::is_non_finite)) throw NonFiniteResult(Error(message));
+  throw Error(message);
 }
 
 }  // namespace weft::detail

@@ -77,7 +77,8 @@ class Team {
     uint64_t exchanges = 0;
     uint32_t failure_bytes = 0;  ///< The length of its message, or 0.
     uint16_t has_news = 0;
-    uint16_t leaves = 0;
+    uint8_t leaves = 0;
+    uint8_t is_non_finite = 0;  ///< Whether its failure is a NonFiniteResult.
   };
 
   /// Within a `catch`.

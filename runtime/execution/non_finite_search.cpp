@@ -1,61 +1,19 @@
+#include <weft/graph/bundle.h>
 #include <weft/graph/elements.h>
 #include <weft/graph/format.h>
 #include <weft/graph/leaf_info.h>
 #include <weft/graph/node_data.h>
 #include <weft/runtime/execution/compiled_function.h>
-#include <weft/runtime/execution/finite_check.h>
+#include <weft/runtime/execution/non_finite_search.h>
+#include <weft/runtime/lower/finite_guards.h>
 
 #include <cmath>
 
 namespace weft::detail {
 namespace {
 
-constexpr const char* kGuardMessage = "a result holds a NaN or an infinity";
-
-// The worst that a value holds.
-constexpr int32_t kFinite = 0;
-constexpr int32_t kInfinite = 1;
-constexpr int32_t kNan = 2;
-
-View worst_in(ComputeContext& context, const View& x) {
-  if (!is_float(x.dtype) || x.size() == 0) return context.map({}, Expr(kFinite, DType::i32));
-  const Expr value = x;
-  const Expr each =
-      where(value != value, kNan, (abs(value) == INFINITY).cast(DType::i32) * kInfinite);
-  return *context.reduce(Reducer::max, x.dims, each, std::vector<bool>(x.rank(), true)).reshape({});
-}
-
-class Worst final : public Op {
- public:
-  std::string name() const override { return "Worst"; }
-  TensorType infer_shape(const ShapeContext& /*context*/) const override {
-    return {{}, DType::i32};
-  }
-  View compute(ComputeContext& context) const override {
-    return worst_in(context, context.input(0));
-  }
-};
-
-class FiniteGuard final : public Op {
- public:
-  std::string name() const override { return "FiniteGuard"; }
-  TensorType infer_shape(const ShapeContext& context) const override { return context.type(0); }
-
-  View compute(ComputeContext& context) const override {
-    const View worst = worst_in(context, context.input(0));
-    const Expr passed = context.checked(worst, Expr(worst) == kFinite, kGuardMessage);
-    // A check whose result nobody reads would be dropped.
-    return context.map(where(passed == kFinite, context.input(0), 0));
-  }
-};
-
-template <class Watcher>
-Node watched(const Node& node) {
-  return on_behalf_of(node.origin(),
-                      [&] { return make_node(std::make_shared<Watcher>(), {node}); });
-}
-
-std::vector<Node> value_inputs(const Node& node) {
+std::vector<Node> value_inputs(const Node& result) {
+  const Node& node = producer_of(result);
   std::vector<Node> inputs;
   for (size_t input = 0; input < node.inputs().size(); ++input) {
     if (use_of(node, input) == Use::value) inputs.push_back(node.inputs()[input]);
@@ -87,21 +45,6 @@ std::string input_text(const Tensor& input, const Tensor& output, int64_t positi
 }
 
 }  // namespace
-
-Signature with_finite_guards(const Signature& signature) {
-  const auto guard = [](Node& node) {
-    if (is_float(node.dtype())) node = watched<FiniteGuard>(node);
-  };
-  std::vector<Node> outputs = signature.outputs;
-  Updates updates = signature.updates;
-  for (Node& output : outputs) guard(output);
-  for (Update& update : updates) guard(update.value);
-  return {signature.inputs, std::move(outputs), std::move(updates)};
-}
-
-bool is_from_finite_guard(const Error& error) {
-  return std::string_view(error.what()).find(kGuardMessage) != std::string_view::npos;
-}
 
 /// Of one node. Positions are those in the signature's order.
 struct NonFiniteSearch::Finding {
@@ -138,7 +81,7 @@ std::optional<std::pair<size_t, std::string>> NonFiniteSearch::culprit(
     if (findings[index].worst != kFinite && !findings[index].is_deliberate) return {{index, ""}};
   }
   const auto of = [&](const Node& result) {
-    return findings[signature_.order.position.at(result)];
+    return findings[signature_.graph.order.position.at(result)];
   };
   for (size_t slot = 0; slot < signature_.outputs.size(); ++slot) {
     const Finding finding = of(signature_.outputs[slot]);
@@ -153,15 +96,15 @@ std::optional<std::pair<size_t, std::string>> NonFiniteSearch::culprit(
 }
 
 std::vector<NonFiniteSearch::Finding> NonFiniteSearch::trace(std::span<const Tensor> worsts) const {
-  std::vector<Finding> findings(signature_.order.nodes.size());
+  std::vector<Finding> findings(signature_.graph.order.nodes.size());
   for (size_t index = 0, slot = 0; index < findings.size(); ++index) {
-    if (!signature_.computed[index]) continue;
-    const Node& node = signature_.order.nodes[index];
+    if (!signature_.graph.computed[index]) continue;
+    const Node& node = signature_.graph.order.nodes[index];
     const auto earliest_input_with = [&](int32_t worst) {
       const auto rank = [](const Finding* x) { return std::pair(x->is_deliberate, x->maker); };
       const Finding* earliest = nullptr;
       for (const Node& input : value_inputs(node)) {
-        const Finding* other = &findings[signature_.order.position.at(input)];
+        const Finding* other = &findings[signature_.graph.order.position.at(input)];
         if (other->worst == worst && (!earliest || rank(other) < rank(earliest))) earliest = other;
       }
       return earliest;
@@ -181,11 +124,11 @@ std::vector<NonFiniteSearch::Finding> NonFiniteSearch::trace(std::span<const Ten
 void NonFiniteSearch::blame(const std::vector<Finding>& findings, size_t index, std::string sequel,
                             std::span<const Tensor> feeds) const {
   if (const std::optional<size_t> cause = findings[index].cause) {
-    const Node& spoiler = signature_.order.nodes[index];
+    const Node& spoiler = signature_.graph.order.nodes[index];
     sequel.insert(0, "; it became NaN in " + describe_call(spoiler.origin(), spoiler.op().name()));
     index = *cause;
   }
-  const Node& node = signature_.order.nodes[index];
+  const Node& node = signature_.graph.order.nodes[index];
   std::vector<Node> shown = value_inputs(node);
   shown.push_back(node);
   std::vector<Tensor> values;
@@ -208,9 +151,9 @@ void NonFiniteSearch::blame(const std::vector<Finding>& findings, size_t index, 
 std::shared_ptr<CompiledFunction> NonFiniteSearch::compile(
     const std::vector<Node>& last_outputs) const {
   std::vector<Node> outputs;
-  for (size_t index = 0; index < signature_.computed.size(); ++index) {
-    if (signature_.computed[index]) {
-      outputs.push_back(watched<Worst>(signature_.order.nodes[index]));
+  for (size_t index = 0; index < signature_.graph.computed.size(); ++index) {
+    if (signature_.graph.computed[index]) {
+      outputs.push_back(worst_of(signature_.graph.order.nodes[index]));
     }
   }
   outputs.insert(outputs.end(), last_outputs.begin(), last_outputs.end());

@@ -1,5 +1,5 @@
-// ExecutorOptions::check_finite. A step only guards its results, so it keeps its fused kernels.
-// When a guard fails, the graph runs again with every value in view, to find the op at fault.
+// When a guard of `check_finite` fails, the graph runs again with every value in view, to find the
+// op at fault.
 #pragma once
 
 #include <weft/runtime/lower/signature.h>
@@ -8,10 +8,6 @@ namespace weft::detail {
 
 class CompiledFunction;
 struct ExecutorState;
-
-/// The same function, but one that fails if an output or an update is not finite.
-Signature with_finite_guards(const Signature& signature);
-bool is_from_finite_guard(const Error& error);
 
 class NonFiniteSearch {
  public:

@@ -84,17 +84,26 @@ std::optional<Stage> reshaped(Stage stage, const std::vector<int>& order, const 
   return stage;
 }
 
+// A single product's rows may stay on the axes of its reader, such as those of an image within its
+// padding. Returns (batch..., rows..., cols).
+std::optional<Extents> with_split_rows(const Extents& product, const Extents& reader) {
+  const Extents batch(product.begin(), product.end() - 2);
+  const bool is_single = element_count(batch) == 1;
+  const bool keeps_columns = reader.back() == product.back();
+  if (!is_single || !keeps_columns) return std::nullopt;
+  Extents dims = batch;
+  dims.insert(dims.end(), reader.begin(), reader.end());
+  return dims;
+}
+
 // Moves the map `consumer` to the indices of the core's result, and makes it the core's epilogue.
 bool adopt_core(Kernel& producer, Kernel& consumer, const View& view, bool keep_store) {
   const std::vector<int> order = memory_order(view);
   const Extents& dims = producer.after.dims;
   std::optional<Stage> epilogue = reshaped(consumer.after, order, dims);
-  // A single product's rows may stay on several axes, such as those of an image within its padding.
-  if (Extents split = view.transpose(order).dims;
-      !epilogue && producer.is<Matmul>() && split.back() == dims.back() &&
-      element_count({dims.begin(), dims.end() - 2}) == 1) {
-    split.insert(split.begin(), dims.size() - 2, 1);
-    epilogue = reshaped(consumer.after, order, split);
+  if (!epilogue && producer.traits().fusing == Fusing::product) {
+    const std::optional<Extents> split = with_split_rows(dims, view.transpose(order).dims);
+    if (split) epilogue = reshaped(consumer.after, order, *split);
   }
   if (!epilogue) return false;
   const View result = *producer.after.stores[0].view.reshape(epilogue->dims);
@@ -115,8 +124,8 @@ class Fusion {
     std::iota(home_.begin(), home_.end(), 0);
     for (size_t index = 0; index < list.kernels.size(); ++index) {
       const Kernel& kernel = list.kernels[index];
-      if (!kernel.is<Map>()) has_core_[index] = true;
-      if (!kernel.is<Matmul>()) continue;
+      if (!kernel.is_elementwise()) has_core_[index] = true;
+      if (kernel.traits().fusing != Fusing::product) continue;
       const std::vector<int>& readers = readers_[kernel.after.stores[0].view.buffer];
       if (!readers.empty()) has_core_[readers[0]] = true;
     }
@@ -138,7 +147,7 @@ class Fusion {
  private:
   bool move_to_first_reader(int index) {
     Kernel& producer = list_.kernels[index];
-    if (producer.output || producer.pinned) return false;
+    if (producer.traits().fusing == Fusing::never || producer.pinned) return false;
     const int buffer = producer.after.stores[0].view.buffer;
     if (list_.buffers[buffer].assembled || readers_[buffer].empty()) return false;
     const auto home_of = [&](int reader) { return home_[reader]; };
@@ -152,12 +161,12 @@ class Fusion {
     const bool shared = first != last || roots_[buffer];
     const int64_t count = list_.buffers[buffer].count;
     const bool whole = is_permutation_of_whole(reading->view, count);
-    if (producer.is<Map>()) {
+    if (producer.is_elementwise()) {
       const bool repeats = is_broadcast(reading->view) || reading->view.size() > count;
       if (!whole && (shared || repeats)) return false;
       if (has_core_[index] && has_core_[first]) return false;
       if (!inline_map(producer, *reading, shared)) return false;
-    } else if (!whole || !consumer.is<Map>() ||
+    } else if (!whole || !consumer.is_elementwise() ||
                !adopt_core(producer, consumer, reading->view, shared)) {
       return false;
     }

@@ -12,7 +12,7 @@ using Kind = Instruction::Kind;
 // Whether the kernel is nothing but `load + load`, into a buffer of its own.
 bool is_plain_addition(const Kernel& kernel, const KernelList& list) {
   const Stage& stage = kernel.after;
-  return kernel.is<Map>() && stage.loads.size() == 2 && stage.code.size() == 3 &&
+  return kernel.is_elementwise() && stage.loads.size() == 2 && stage.code.size() == 3 &&
          stage.code[2].kind == Kind::apply && stage.code[2].fn == ScalarFn::add &&
          stage.loads[0].buffer != stage.loads[1].buffer &&
          !list.buffers[stage.stores[0].view.buffer].assembled;
@@ -20,12 +20,13 @@ bool is_plain_addition(const Kernel& kernel, const KernelList& list) {
 
 // Whether the kernels fill their buffer with zeros and then only add to it.
 bool adds_to_zeros(const std::vector<int>& writers, const KernelList& list) {
-  if (writers.empty() || !list.kernels[writers[0]].is<Map>()) return false;
+  if (writers.empty() || !list.kernels[writers[0]].is_elementwise()) return false;
   const Stage& fill = list.kernels[writers[0]].after;
   const auto adds = [&](int writer) {
     const Kernel& kernel = list.kernels[writer];
     const auto* scatter = std::get_if<Scatter>(&kernel.core);
-    return (scatter != nullptr ? scatter->request : kernel.after.stores[0].request) == Write::add;
+    if (scatter != nullptr) return scatter->request == Write::add;
+    return kernel.is_elementwise() && kernel.after.stores[0].request == Write::add;
   };
   return fill.code.size() == 1 && fill.code[0].kind == Kind::constant && fill.code[0].bits == 0 &&
          list.is_whole(fill.stores[0].view) &&
@@ -34,7 +35,7 @@ bool adds_to_zeros(const std::vector<int>& writers, const KernelList& list) {
 
 }  // namespace
 
-void accumulate_in_place(KernelList& list) {
+void accumulate(KernelList& list) {
   const std::vector<bool> roots = list.roots();
   const std::vector<std::vector<int>> readers = list.readers();
   const std::vector<std::vector<int>> writers = list.writers();

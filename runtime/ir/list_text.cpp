@@ -1,10 +1,11 @@
 #include <weft/graph/format.h>
-#include <weft/graph/leaves.h>
+#include <weft/graph/printable.h>
 #include <weft/graph/term.h>
 #include <weft/runtime/ir/kernel_summary.h>
-#include <weft/runtime/ir/plan_text.h>
+#include <weft/runtime/ir/lifetimes.h>
+#include <weft/runtime/ir/list_text.h>
 
-#include <cstring>
+#include <algorithm>
 
 namespace weft::detail {
 namespace {
@@ -21,14 +22,14 @@ const char* reducer_name(Reducer reducer) {
   return "reduce";
 }
 
-class PlanWriter {
+class ListWriter {
  public:
-  PlanWriter(const KernelList& list, const Signature& signature)
-      : list_(list), signature_(signature) {}
+  ListWriter(const KernelList& list, const InputNames& names) : list_(list), names_(names) {}
 
   std::string text() {
     for (size_t index = 0; index < list_.kernels.size(); ++index) write_kernel(index);
-    write_arena();
+    write_roots();
+    if (list_.facts.contains({Fact::placed})) write_arena();
     return std::move(text_);
   }
 
@@ -37,20 +38,21 @@ class PlanWriter {
     const Kernel& kernel = list_.kernels[index];
     const KernelProfile summary = KernelSummary(kernel, list_.buffers).profile();
     text_ += fmt::format("kernel {}: {}", index, summary.work);
-    if (kernel.source.has_value()) text_ += ", from " + describe_call(summary.origin, summary.op);
+    if (kernel.source.has_value())
+      text_ += ", from " + printable(describe_call(summary.origin, summary.op));
     text_ += '\n';
 
     temporaries_ = 0;
-    std::vector<std::string> operands;
-    for (const View& view : kernel.operands) operands.push_back(view_text(view));
+    std::vector<std::string> operands = view_texts(kernel.operands);
     const std::vector<std::string> before = write_stage(kernel.before, "");
     if (kernel.before.result >= 0) operands.push_back(before[kernel.before.result]);
     const auto* reduction = std::get_if<Reduce>(&kernel.core);
-    const char* name = reduction != nullptr
-                           ? reducer_name(reduction->reducer)
-                           : std::visit([](const auto& core) { return core.kName; }, kernel.core);
+    const char* name = kernel.traits().name;
+    if (reduction != nullptr) name = reducer_name(reduction->reducer);
     const std::string core = fmt::format("{}({})", name, fmt::join(operands, ", "));
-    if (kernel.output) text_ += fmt::format("  {} = {}\n", view_text(*kernel.output), core);
+    if (!kernel.outputs.empty()) {
+      text_ += fmt::format("  {} = {}\n", fmt::join(view_texts(kernel.outputs), ", "), core);
+    }
     write_stage(kernel.after, core);
   }
 
@@ -66,7 +68,7 @@ class PlanWriter {
       using Kind = Instruction::Kind;
       switch (instruction.kind) {
         case Kind::load: names.push_back(view_text(stage.loads[instruction.args[0]])); break;
-        case Kind::constant: names.push_back(constant_text(instruction)); break;
+        case Kind::constant: names.push_back(to_string(constant_of(instruction))); break;
         case Kind::core: names.push_back(temporary(core)); break;
         case Kind::cast: names.push_back(call(to_string(instruction.dtype))); break;
         case Kind::apply: names.push_back(call(info_of(instruction.fn).name)); break;
@@ -79,21 +81,27 @@ class PlanWriter {
     return names;
   }
 
-  void write_arena() {
-    std::map<int, std::pair<size_t, size_t>> lifetimes;
-    for (size_t index = 0; index < list_.kernels.size(); ++index) {
-      for_each_view(list_.kernels[index], [&](const View& view) {
-        if (list_.buffers[view.buffer].kind != Buffer::Kind::arena) return;
-        lifetimes.try_emplace(view.buffer, index, index).first->second.second = index;
-      });
+  void write_roots() {
+    for (size_t index = 0; index < list_.results.size(); ++index) {
+      const View& result = list_.results[index];
+      if (list_.buffers[result.buffer].kind == Buffer::Kind::result) continue;
+      text_ += fmt::format("output{} is {}\n", index, view_text(result));
     }
+    for (const auto& [variable, value] : list_.assignments) {
+      text_ += fmt::format("{} becomes {}\n", buffer_name(variable), view_text(value));
+    }
+  }
+
+  void write_arena() {
+    std::vector<Lifetime> lifetimes = arena_lifetimes(list_);
+    std::ranges::sort(lifetimes, {}, &Lifetime::buffer);
     text_ += lifetimes.empty() ? "arena: no buffers\n" : "arena:\n";
-    for (const auto& [index, lifetime] : lifetimes) {
+    for (const auto& [index, first, last] : lifetimes) {
       const Buffer& buffer = list_.buffers[index];
-      text_ +=
-          fmt::format("  {}: {} {} at bytes {} to {}, in kernels {} to {}{}\n", buffer_name(index),
-                      buffer.count, buffer.dtype, buffer.slot, buffer.slot + buffer.bytes(),
-                      lifetime.first, lifetime.second, buffer.is_copy ? ", a copy of a view" : "");
+      const int64_t end = buffer.arena_offset + buffer.bytes();
+      text_ += fmt::format("  {}: {} {} at bytes {} to {}, in kernels {} to {}{}\n",
+                           buffer_name(index), buffer.count, buffer.dtype, buffer.arena_offset, end,
+                           first, last, buffer.is_copy ? ", a copy of a view" : "");
     }
   }
 
@@ -103,19 +111,15 @@ class PlanWriter {
     return name;
   }
 
-  static std::string constant_text(const Instruction& instruction) {
-    Tensor scalar = Tensor::empty({}, instruction.dtype);
-    std::memcpy(scalar.bytes().data(), &instruction.bits, scalar.bytes().size());
-    return to_string(scalar);
-  }
-
   std::string buffer_name(int index) const {
     const Buffer& buffer = list_.buffers[index];
-    const auto quoted = [](const Node& leaf) { return fmt::format("'{}'", name_of(leaf)); };
+    const auto quoted = [](const std::string& name) {
+      return fmt::format("'{}'", printable(name));
+    };
     switch (buffer.kind) {
-      case Buffer::Kind::feed: return quoted(signature_.inputs[buffer.slot]);
-      case Buffer::Kind::variable: return quoted(signature_.variables[buffer.slot]);
-      case Buffer::Kind::result: return fmt::format("output{}", buffer.slot);
+      case Buffer::Kind::feed: return quoted(names_.feeds[buffer.index]);
+      case Buffer::Kind::variable: return quoted(names_.variables[buffer.index]);
+      case Buffer::Kind::result: return fmt::format("output{}", buffer.index);
       case Buffer::Kind::constant: return fmt::format("constant{}", index);
       case Buffer::Kind::iota: return "iota";
       case Buffer::Kind::arena: break;
@@ -130,16 +134,23 @@ class PlanWriter {
     return text + ']';
   }
 
+  std::vector<std::string> view_texts(const std::vector<View>& views) const {
+    std::vector<std::string> texts;
+    texts.reserve(views.size());
+    for (const View& view : views) texts.push_back(view_text(view));
+    return texts;
+  }
+
   const KernelList& list_;
-  const Signature& signature_;
+  const InputNames& names_;
   std::string text_;
   int temporaries_ = 0;
 };
 
 }  // namespace
 
-std::string plan_text(const KernelList& list, const Signature& signature) {
-  return PlanWriter(list, signature).text();
+std::string list_text(const KernelList& list, const InputNames& names) {
+  return ListWriter(list, names).text();
 }
 
 }  // namespace weft::detail

@@ -1,0 +1,72 @@
+#include <weft/graph/bundle.h>
+#include <weft/graph/compute_context.h>
+#include <weft/graph/format.h>
+#include <weft/graph/node_data.h>
+
+namespace weft::detail {
+namespace {
+
+/// Lowering and the backward pass look through it, to its bundle.
+class Projection final : public Op {
+ public:
+  Projection(std::string name, size_t index, TensorType type)
+      : name_(std::move(name)), index_(index), type_(std::move(type)) {}
+
+  size_t index() const { return index_; }
+  std::string name() const override { return name_; }
+  TensorType infer_shape(const ShapeContext& /*context*/) const override { return type_; }
+
+  View compute(ComputeContext& /*context*/) const override {
+    fail("a result of {} has no value apart from the others", name_);
+  }
+
+ private:
+  std::string name_;
+  size_t index_;
+  TensorType type_;
+};
+
+}  // namespace
+
+std::vector<Node> BundleOp::gradient_of_results(const Node& bundle,
+                                                const std::vector<Node>& /*arrived*/) const {
+  return Op::gradient(GradientContext(bundle, bundle));
+}
+
+TensorType BundleOp::infer_shape(const ShapeContext& /*context*/) const { return {Shape{0}}; }
+
+View BundleOp::compute(ComputeContext& context) const {
+  return context.allocate(context.output_dims(), context.output_dtype());
+}
+
+std::vector<Node> make_bundle(std::shared_ptr<const BundleOp> op, const std::vector<Input>& inputs,
+                              SourceLocation location) {
+  return results_of(make_node(std::move(op), inputs, location));
+}
+
+std::vector<Node> results_of(const Node& bundle) {
+  const BundleOp& op = *bundle_op(bundle);
+  const auto project = [&] {
+    std::vector<const TensorType*> input_types;
+    for (const Node& input : bundle.inputs()) input_types.push_back(&type_of(input));
+    std::vector<Node> results;
+    for (TensorType& type : op.infer_results(ShapeContext(input_types))) {
+      const size_t index = results.size();
+      results.push_back(
+          make_node(std::make_shared<Projection>(op.name(), index, std::move(type)), {bundle}));
+    }
+    return results;
+  };
+  return on_behalf_of(bundle.origin(), project, op.name());
+}
+
+const BundleOp* bundle_op(const Node& node) { return dynamic_cast<const BundleOp*>(&node.op()); }
+
+std::optional<size_t> result_index(const Node& node) {
+  if (typeid(node.op()) != typeid(Projection)) return std::nullopt;
+  return static_cast<const Projection&>(node.op()).index();
+}
+
+const Node& producer_of(const Node& node) { return result_index(node) ? node.inputs()[0] : node; }
+
+}  // namespace weft::detail

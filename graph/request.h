@@ -1,0 +1,97 @@
+// A call of ComputeContext as data. Whatever changes all of an op's calls alike, such as computing
+// in f64, is one function from requests to requests.
+#pragma once
+
+#include <weft/graph/compute_context.h>
+
+#include <variant>
+
+namespace weft::detail {
+
+struct ViewType {
+  Extents dims;
+  DType dtype;
+};
+
+/// A HostCallback with any number of outputs.
+using HostFunction = std::function<void(std::span<const Tensor> inputs, std::span<Tensor> outputs)>;
+
+/// What a check that fails has found.
+enum class Fault : uint8_t { invalid_value, non_finite_result };
+
+// What sets each kind apart from the others. The comments list its views.
+namespace request {
+
+struct Constant {
+  Tensor value;
+};
+struct Iota {};
+/// The view to reshape.
+struct Reshape {};
+struct Map {};
+struct Reduce {
+  Reducer reducer;
+  std::vector<bool> axes;
+};
+/// The scale and the shift.
+struct Scan {
+  int axis;
+};
+/// The two factors.
+struct Contract {
+  int depth_axes;
+};
+/// The state.
+struct Uniform {};
+/// The source and the indices.
+struct Gather {
+  int axis;
+};
+struct Allocate {};
+/// The destination.
+struct Store {
+  Write write;
+};
+/// The destination, the indices and the updates.
+struct Scatter {
+  int axis;
+  Write write;
+};
+/// The values. The expression says where they are valid.
+struct Check {
+  std::string message;
+  Fault fault;
+};
+/// The function's inputs.
+struct Host {
+  HostFunction function;
+};
+/// The parts.
+struct Collective {
+  std::optional<int> root;
+};
+
+}  // namespace request
+
+/// A valid call, with the types of its results worked out.
+struct Request {
+  std::variant<request::Constant, request::Iota, request::Reshape, request::Map, request::Reduce,
+               request::Scan, request::Contract, request::Uniform, request::Gather,
+               request::Allocate, request::Store, request::Scatter, request::Check, request::Host,
+               request::Collective>
+      kind;
+  std::vector<ViewType> results = {};
+  std::vector<View> views = {};
+  std::optional<Expr> expression = {};
+  Extents domain = {};  ///< The indices at which the expression is evaluated.
+};
+
+class RequestSink {
+ public:
+  virtual ~RequestSink() = default;
+
+  /// Returns a view for each of the request's results.
+  virtual std::vector<View> submit(const Request& request) = 0;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <weft/runtime/backend/backend.h>
+
+namespace weft::detail {
+
+/// A value in a back end's memory, which never moves. Copies share it.
+class DeviceTensor {
+ public:
+  DeviceTensor(Backend& backend, const Tensor& value)
+      : backend_(&backend),
+        shape_(value.shape()),
+        dtype_(value.dtype()),
+        bytes_(value.bytes().size()),
+        memory_(backend.allocate(std::ssize(value.bytes()))) {
+    write(value);
+  }
+
+  const Shape& shape() const { return shape_; }
+  DType dtype() const { return dtype_; }
+  size_t bytes() const { return bytes_; }
+  std::byte* address() const { return memory_.get(); }
+
+  Tensor read() const {
+    Tensor value = Tensor::empty(shape_, dtype_);
+    backend_->download(address(), value.bytes());
+    return value;
+  }
+
+  /// `value` must have its shape and dtype.
+  void write(const Tensor& value) { backend_->upload(value.bytes(), address()); }
+
+ private:
+  Backend* backend_;
+  Shape shape_;
+  DType dtype_;
+  size_t bytes_;
+  Memory memory_;
+};
+
+}  // namespace weft::detail

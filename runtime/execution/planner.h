@@ -1,0 +1,18 @@
+#pragma once
+
+#include <weft/runtime/execution/executor_state.h>
+#include <weft/runtime/execution/host_value.h>
+
+namespace weft::detail {
+
+struct PlannedStep {
+  KernelList list;
+  /// What must hold again, in this order, for the list to serve other feeds of the same shapes.
+  std::vector<std::unique_ptr<HostValue>> guards;
+};
+
+/// Lowers a function for these feeds, and optimises it for the executor's back end.
+PlannedStep plan_step(const Signature& signature, std::span<const Tensor> feeds,
+                      const ExecutorState& executor);
+
+}  // namespace weft::detail

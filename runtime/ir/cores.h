@@ -1,0 +1,159 @@
+// The kinds of kernel. Each declares its traits here, and nowhere else. Those without effects can
+// be compared, so that repeats are found.
+#pragma once
+
+#include <weft/graph/request.h>
+#include <weft/runtime/ir/traits.h>
+
+#include <variant>
+
+namespace weft::detail {
+
+Cost no_arithmetic(const Kernel& kernel);
+Cost cost_of_reduction(const Kernel& kernel);
+Cost cost_of_product(const Kernel& kernel);
+
+struct Map {
+  static constexpr Traits kTraits{.name = "map",
+                                  .can_fail = false,
+                                  .effects = Effects::none,
+                                  .fusing = Fusing::elementwise,
+                                  .timing = Timing::in_turn,
+                                  .cost = no_arithmetic};
+
+  bool operator==(const Map&) const = default;
+};
+
+/// Folds the result of the stage `before`.
+struct Reduce {
+  static constexpr Traits kTraits{.name = "reduce",
+                                  .can_fail = false,
+                                  .effects = Effects::none,
+                                  .fusing = Fusing::reduction,
+                                  .timing = Timing::in_turn,
+                                  .cost = cost_of_reduction};
+
+  Reducer reducer;
+  std::vector<bool> axes;
+  bool operator==(const Reduce&) const = default;
+};
+
+/// Operands: the two factors.
+struct Matmul {
+  static constexpr Traits kTraits{.name = "product",
+                                  .can_fail = false,
+                                  .effects = Effects::none,
+                                  .fusing = Fusing::product,
+                                  .timing = Timing::in_turn,
+                                  .cost = cost_of_product};
+
+  int depth_axes;
+  bool operator==(const Matmul&) const = default;
+};
+
+/// Operands: the scale and the shift.
+struct Scan {
+  static constexpr Traits kTraits{.name = "scan",
+                                  .can_fail = false,
+                                  .effects = Effects::none,
+                                  .fusing = Fusing::never,
+                                  .timing = Timing::in_turn,
+                                  .cost = no_arithmetic};
+
+  int axis;
+  bool operator==(const Scan&) const = default;
+};
+
+/// Operands: the source and the indices.
+struct Gather {
+  static constexpr Traits kTraits{.name = "gather",
+                                  .can_fail = false,
+                                  .effects = Effects::none,
+                                  .fusing = Fusing::never,
+                                  .timing = Timing::in_turn,
+                                  .cost = no_arithmetic};
+
+  int axis;
+  bool operator==(const Gather&) const = default;
+};
+
+/// Operands: the indices and the updates.
+struct Scatter {
+  static constexpr Traits kTraits{.name = "scatter",
+                                  .can_fail = false,
+                                  .effects = Effects::none,
+                                  .fusing = Fusing::never,
+                                  .timing = Timing::in_turn,
+                                  .cost = no_arithmetic};
+
+  int axis;
+  Write request;
+  bool operator==(const Scatter&) const = default;
+};
+
+/// Operand: the state.
+struct Uniform {
+  static constexpr Traits kTraits{.name = "random",
+                                  .can_fail = false,
+                                  .effects = Effects::none,
+                                  .fusing = Fusing::never,
+                                  .timing = Timing::in_turn,
+                                  .cost = no_arithmetic};
+
+  int64_t count;
+  DType dtype;
+  bool operator==(const Uniform&) const = default;
+};
+
+/// Operands: the values, and whether each is valid.
+struct Check {
+  static constexpr Traits kTraits{.name = "check",
+                                  .can_fail = true,
+                                  .effects = Effects::none,
+                                  .fusing = Fusing::never,
+                                  .timing = Timing::in_turn,
+                                  .cost = no_arithmetic};
+
+  std::string message;
+  Fault fault;
+  bool operator==(const Check&) const = default;
+};
+
+struct Host {
+  static constexpr Traits kTraits{.name = "host",
+                                  .can_fail = true,
+                                  .effects = Effects::users_code,
+                                  .fusing = Fusing::never,
+                                  .timing = Timing::in_turn,
+                                  .cost = no_arithmetic};
+
+  HostFunction function;
+};
+
+/// Starts an exchange between the ranks, in place in its first output. The second is scratch.
+struct Collective {
+  static constexpr Traits kTraits{.name = "collective",
+                                  .can_fail = true,
+                                  .effects = Effects::other_ranks,
+                                  .fusing = Fusing::never,
+                                  .timing = Timing::early,
+                                  .cost = no_arithmetic};
+
+  std::optional<int> root;
+  uint64_t shapes;  ///< A fingerprint of its parts.
+};
+
+/// Waits for the oldest exchange, whose outputs it has.
+struct Await {
+  static constexpr Traits kTraits{.name = "await",
+                                  .can_fail = true,
+                                  .effects = Effects::other_ranks,
+                                  .fusing = Fusing::never,
+                                  .timing = Timing::late,
+                                  .cost = no_arithmetic};
+};
+
+using Core = std::variant<Map, Reduce, Matmul, Scan, Gather, Scatter, Uniform, Check, Host,
+                          Collective, Await>;
+
+}  // namespace weft::detail

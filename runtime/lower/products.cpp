@@ -1,0 +1,51 @@
+#include <weft/runtime/lower/products.h>
+
+namespace weft::detail {
+namespace {
+
+// With a single row, column or term no element is used often enough to pay for packing. The other
+// kernels read each once, and a single term is a map that fuses.
+bool is_thin(const Matmul& core, const View& a, const View& b) {
+  if (a.rank() != b.rank() || core.depth_axes != 1) return false;
+  const int64_t rows = a.dims[a.rank() - 2];
+  const int64_t depth = a.dims.back();
+  const int64_t cols = b.dims.back();
+  return rows == 1 || depth == 1 || cols == 1;
+}
+
+// A sum along the depth of (batch..., rows, depth, cols).
+View sum_of_products(Recorder& recorder, const View& a, const View& b, const ViewType& result) {
+  const int row_axis = a.rank() - 2;
+  const int depth_axis = a.rank() - 1;
+  Extents terms = a.dims;
+  terms.push_back(b.dims.back());
+  const auto without = [&](int axis) {
+    Extents dims = terms;
+    dims[axis] = 1;
+    return dims;
+  };
+  const Expr left = Expr(*a.reshape(without(depth_axis + 1))).cast(result.dtype);
+  const Expr right = Expr(*b.reshape(without(row_axis))).cast(result.dtype);
+  Reduce sum{Reducer::sum, std::vector<bool>(terms.size())};
+  sum.axes[depth_axis] = true;
+  const View sums = recorder.reduce(sum, terms, left * right, {without(depth_axis), result.dtype});
+  return *sums.reshape(result.dims);
+}
+
+}  // namespace
+
+View record_product(Recorder& recorder, const Matmul& core, const View& a, const View& b,
+                    const ViewType& result) {
+  if (a.size() == 0) return recorder.map(result.dims, Expr(0, result.dtype));
+  if (is_thin(core, a, b)) return sum_of_products(recorder, a, b, result);
+  Issuer& issuer = recorder.issuer();
+  const auto widened = [&](const View& factor) {
+    return issuer.in_memory(recorder.map(factor.dims, Expr(factor).cast(result.dtype)));
+  };
+  return issuer.issue({.core = core,
+                       .operands = {widened(a), widened(b)},
+                       .after = core_stage(result.dims, result.dtype)},
+                      result);
+}
+
+}  // namespace weft::detail

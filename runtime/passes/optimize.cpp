@@ -1,0 +1,50 @@
+#include <weft/graph/format.h>
+#include <weft/runtime/ir/verifier.h>
+#include <weft/runtime/passes/optimize.h>
+
+namespace weft::detail {
+namespace {
+
+void verify_after(const char* step, const KernelList& list) {
+  try {
+    verify(list);
+  } catch (const Error& error) {
+    fail("the kernel list is wrong after {}: {}", step, error.what());
+  }
+}
+
+}  // namespace
+
+void Pass::run(KernelList& list) const {
+  if (!list.facts.contains(needs))
+    fail("the pass {} is out of order: the list lacks what it needs", name);
+  rewrite(list);
+  list.facts.remove(spoils);
+  list.facts.add(leaves);
+}
+
+void optimize(KernelList& list, const PassOptions& options) {
+  const auto run = [&](const Pass& pass) {
+    pass.run(list);
+    if (options.verify) verify_after(pass.name, list);
+    if (options.after_each) options.after_each(pass, list);
+  };
+  if (options.verify) verify_after("recording", list);
+
+  run(kPrune);
+  run(kSeparateRoots);
+  run(kCountCopies);
+  if (options.fuse) {
+    run(kAccumulate);
+    run(kFuse);
+  }
+  run(kSchedule);
+  if (options.reuse_buffers) {
+    run(kOverwrite);
+    run(kPlace);
+  } else {
+    run(kPlaceApart);
+  }
+}
+
+}  // namespace weft::detail

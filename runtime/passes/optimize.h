@@ -1,0 +1,19 @@
+#pragma once
+
+#include <weft/runtime/passes/passes.h>
+
+#include <functional>
+
+namespace weft::detail {
+
+struct PassOptions {
+  bool fuse = true;
+  bool reuse_buffers = true;
+  bool verify = false;  ///< Checks the list before the first pass and after each.
+  std::function<void(const Pass&, const KernelList&)> after_each = {};
+};
+
+/// Turns a recorded list into one that a back end can load.
+void optimize(KernelList& list, const PassOptions& options);
+
+}  // namespace weft::detail
