@@ -1,27 +1,13 @@
-# The C++ of each page of the manual becomes one source file. A page with a `main` or with tests is
-# also run.
+# The C++ of the whole manual becomes one source file, since most of the time to compile a page goes
+# to the headers. extract.py says which blocks are run and which are only compiled.
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+add_custom_command(OUTPUT manual.cpp DEPENDS ${pages} extract.py VERBATIM
+  COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/extract.py" manual.cpp ${pages})
 
-foreach(page IN LISTS pages)
-  file(STRINGS "${page}" blocks REGEX "^ *```(cpp|c\\+\\+)")
-  file(STRINGS "${page}" entry_points REGEX "^(int main|TEST)\\(")
-  if(NOT blocks)
-    continue()
-  endif()
-  cmake_path(GET page STEM name)
-  set(target weft_docs_${name})
-  add_custom_command(OUTPUT ${name}.cpp DEPENDS "${page}" extract.py VERBATIM
-    COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/extract.py" "${page}" ${name}.cpp)
-  if(entry_points)
-    add_executable(${target} ${name}.cpp)
-    add_test(NAME Docs.${name} COMMAND ${target})
-  else()
-    add_library(${target} OBJECT ${name}.cpp)
-  endif()
-  weft_own_target(${target})
-  target_include_directories(${target} PRIVATE .)
-  target_link_libraries(${target} PRIVATE weft::testing GTest::gtest_main fmt::fmt)
-  target_compile_options(${target} PRIVATE -O0 -Wno-shadow -Wno-unused)
-  add_dependencies(weft_checks ${target})
-endforeach()
+add_executable(weft_docs manual.cpp)
+weft_own_target(weft_docs)
+target_include_directories(weft_docs PRIVATE .)
+target_link_libraries(weft_docs PRIVATE weft::testing GTest::gtest_main fmt::fmt)
+target_compile_options(weft_docs PRIVATE -O0 -Wno-shadow -Wno-unused)
+add_dependencies(weft_checks weft_docs)
+gtest_discover_tests(weft_docs TEST_PREFIX Docs. DISCOVERY_MODE PRE_TEST)

@@ -6,9 +6,9 @@
 #include <fstream>
 #include <iostream>
 
-using namespace weft;
-
 namespace context {
+
+using namespace weft;
 
 extern Node x, y, w, loss, fed_axes;
 extern Node token, position, query, new_key, values;
