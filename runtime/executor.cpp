@@ -1,5 +1,5 @@
 #include <weft/graph/format.h>
-#include <weft/runtime/cpu/thread_pool.h>
+#include <weft/runtime/cpu/processor_count.h>
 #include <weft/runtime/execution/compiled_function.h>
 #include <weft/runtime/execution/saved_state.h>
 #include <weft/runtime/executor.h>

@@ -3,6 +3,7 @@
 #include <weft/runtime/cpu/cpu_kernel.h>
 #include <weft/runtime/cpu/float_mode.h>
 #include <weft/runtime/cpu/processor.h>
+#include <weft/runtime/cpu/processor_count.h>
 #include <weft/runtime/device.h>
 
 #include <algorithm>

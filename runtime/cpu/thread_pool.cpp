@@ -1,12 +1,11 @@
 #include <weft/runtime/cpu/float_mode.h>
 #include <weft/runtime/cpu/thread_pool.h>
 
-#include <algorithm>
-#include <system_error>
+#include <unistd.h>
 
-#ifdef __linux__
-#include <sched.h>
-#endif
+#include <algorithm>
+#include <memory>
+#include <system_error>
 
 namespace weft::detail::cpu {
 namespace {
@@ -29,6 +28,11 @@ void relax(int spin) {
 }  // namespace
 
 ThreadPool::~ThreadPool() {
+  if (has_lost_its_workers()) {
+    // Their handles may stand for new threads by now, so they are neither joined nor detached.
+    for (std::thread& worker : workers_) std::construct_at(&worker);
+    return;
+  }
   stopping_ = true;
   epoch_ += 2;
   epoch_.notify_all();
@@ -52,11 +56,18 @@ void ThreadPool::run(const Job& job) {
   work_on_job(0);
   // A worker that wakes after this finds the job closed, so a sleeper never delays the step.
   ++epoch_;
-  for (int spin = 0; helpers_ != 0; spin = (spin + 1) % kSpinsPerYield) relax(spin);
+  for (int spin = 0; helpers_ != 0; spin = (spin + 1) % kSpinsPerYield) {
+    relax(spin);
+    if (spin == kSpinsPerYield - 1 && has_lost_its_workers()) helpers_ = 0;
+  }
   in_use_.store(false, std::memory_order_release);
 }
 
+// A child of fork has none of its parent's threads, and the caller does all the work there.
+bool ThreadPool::has_lost_its_workers() const { return !workers_.empty() && getpid() != process_; }
+
 void ThreadPool::start_workers() {
+  process_ = getpid();
   try {
     for (int thread = 1; thread < size(); ++thread) {
       workers_.emplace_back([this, thread] { serve(thread); });
@@ -88,14 +99,6 @@ void ThreadPool::work_on_job(int thread) {
       job_.call(job_.body, begin, std::min(begin + grain_, share.end), thread);
     }
   }
-}
-
-int available_processors() {
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-#endif
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
 }  // namespace weft::detail::cpu

@@ -47,12 +47,14 @@ class ThreadPool {
   };
 
   void run(const Job& job);
+  bool has_lost_its_workers() const;
   void start_workers();
   void serve(int thread);
   void work_on_job(int thread);
 
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
+  int process_ = 0;  // The one that started them.
   std::atomic<bool> in_use_ = false;
 
   alignas(kAlignment) std::atomic<uint32_t> epoch_ = 0;  // Odd while a job is open.
@@ -61,8 +63,5 @@ class ThreadPool {
   int64_t grain_ = 1;
   alignas(kAlignment) std::atomic<int> helpers_ = 0;
 };
-
-/// The number of processors that this process may run on.
-int available_processors();
 
 }  // namespace weft::detail::cpu
