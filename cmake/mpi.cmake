@@ -6,6 +6,7 @@ if(NOT MPI_FOUND)
   return()
 endif()
 
-add_library(weft_mpi runtime/mpi/mpi_channel.cpp runtime/mpi/world.cpp)
+file(GLOB mpi_sources CONFIGURE_DEPENDS runtime/mpi/*.cpp)
+add_library(weft_mpi ${mpi_sources})
 weft_optional_library(mpi)
 target_link_libraries(weft_mpi PRIVATE MPI::MPI_CXX)

@@ -8,6 +8,12 @@ namespace detail {
 class Team;
 }
 
+struct MpiOptions {
+  /// How long a rank waits for the others within a step. After that the step throws, as does every
+  /// later one, and the job ends when this process does. Infinity waits for ever.
+  double wait_seconds = 3600;
+};
+
 /// The processes that train together. Each has a rank, from 0.
 class Communicator {
  public:
@@ -17,6 +23,8 @@ class Communicator {
   /// In the target `weft::mpi`: all processes of the job, each of which must call it. It starts MPI
   /// unless the program has, and then also ends it at exit.
   static Communicator mpi();
+  /// The same, with options that hold for the whole process from then on.
+  static Communicator mpi(const MpiOptions& options);
 
   int rank() const;
   int size() const;

@@ -65,12 +65,19 @@ class CudaExecutable final : public Executable {
       status() = {};
       std::ranges::fill(seconds, 0);
       const auto run_stretch = [&](size_t index) { queue(stretches_[index], seconds); };
+      const auto run_the_rest = [&] {
+        for (size_t index = shared_stretches_; index < stretches_.size(); ++index)
+          run_stretch(index);
+        finish();
+      };
       if (program_.team != nullptr) {
         program_.network = &driver.network(*program_.team);
         program_.team->run_steps(shared_stretches_, run_stretch, involves_other_ranks_);
+        // Unlike the CPU, a device can fail in any kernel, and the others must hear of that too.
+        program_.team->together(run_the_rest);
+      } else {
+        run_the_rest();
       }
-      for (size_t index = shared_stretches_; index < stretches_.size(); ++index) run_stretch(index);
-      finish();
       for (const auto& [buffer, offset] : results_) {
         std::memcpy(buffers[buffer], staged_.get() + offset, program_.buffers[buffer].bytes());
       }

@@ -5,7 +5,7 @@ namespace weft::detail::cuda {
 namespace {
 
 // From here on a line is worth a block of its own.
-constexpr int64_t kLeastForCub = 256;
+constexpr int64_t kShortestLineForCub = 256;
 
 bool is_all_ones(const View& view, const std::vector<Buffer>& buffers) {
   const Buffer& buffer = buffers[view.buffer];
@@ -21,7 +21,7 @@ void emit(const Scan& core, Kernel& kernel, Program& program) {
   View& result = kernel.outputs[0];
   const int64_t length = result.dims[core.axis];
   const int64_t lines = result.size() / length;
-  if (is_all_ones(scale, program.buffers) && length >= kLeastForCub &&
+  if (is_all_ones(scale, program.buffers) && length >= kShortestLineForCub &&
       result.strides[core.axis] == 1 && program.is_disposable(result)) {
     const View terms = shift.is_contiguous() ? shift : result;
     if (terms != shift) emit_map(copy_kernel(shift, terms, {}).after, program);

@@ -2,6 +2,7 @@
 // everyone's data, adds those up in the order of the ranks, and sends the result to all.
 #include <weft/graph/format.h>
 #include <weft/runtime/mpi/mpi_channel.h>
+#include <weft/runtime/mpi/waiter.h>
 
 #include <mpi.h>
 #include <sched.h>
@@ -30,9 +31,12 @@ void add_shares(const Exchange& exchange, const Place& place) {
 }
 
 // Errors come back as a status, and the program's own messages cannot be mistaken for ours.
-MPI_Comm private_world() {
+MPI_Comm private_world(Waiter& waiter) {
+  waiter.require_usable();
   MPI_Comm world = MPI_COMM_NULL;
-  WEFT_MPI_CHECKED(MPI_Comm_dup, MPI_COMM_WORLD, &world);
+  MPI_Request request = MPI_REQUEST_NULL;
+  WEFT_MPI_CHECKED(MPI_Comm_idup, MPI_COMM_WORLD, &world, &request);
+  waiter.wait_for(request);
   WEFT_MPI_CHECKED(MPI_Comm_set_errhandler, world, MPI_ERRORS_RETURN);
   return world;
 }
@@ -54,7 +58,7 @@ int count_sharers(MPI_Comm machine) {
 
 class MpiChannel final : public Channel {
  public:
-  MpiChannel() {
+  explicit MpiChannel(double wait_seconds) : waiter_(wait_seconds) {
     WEFT_MPI_CHECKED(MPI_Comm_rank, first_legs_, &place_.rank);
     WEFT_MPI_CHECKED(MPI_Comm_size, first_legs_, &place_.ranks);
     MPI_Comm machine = MPI_COMM_NULL;
@@ -67,18 +71,27 @@ class MpiChannel final : public Channel {
 
   const Place& place() const override { return place_; }
 
+  void set_wait_limit(double seconds) override { waiter_.set_limit(seconds); }
+
   void all_gather(std::span<const std::byte> mine, std::span<std::byte> all) override {
+    waiter_.require_usable();
     const int bytes = static_cast<int>(mine.size());
-    WEFT_MPI_CHECKED(MPI_Allgather, mine.data(), bytes, MPI_BYTE, all.data(), bytes, MPI_BYTE,
-                     first_legs_);
+    MPI_Request request = MPI_REQUEST_NULL;
+    WEFT_MPI_CHECKED(MPI_Iallgather, mine.data(), bytes, MPI_BYTE, all.data(), bytes, MPI_BYTE,
+                     first_legs_, &request);
+    waiter_.wait_for(request);
   }
 
   void broadcast(std::span<std::byte> data, int root) override {
-    WEFT_MPI_CHECKED(MPI_Bcast, data.data(), static_cast<int>(data.size()), MPI_BYTE, root,
-                     first_legs_);
+    waiter_.require_usable();
+    MPI_Request request = MPI_REQUEST_NULL;
+    WEFT_MPI_CHECKED(MPI_Ibcast, data.data(), static_cast<int>(data.size()), MPI_BYTE, root,
+                     first_legs_, &request);
+    waiter_.wait_for(request);
   }
 
   void start(const Exchange& exchange) override {
+    waiter_.require_usable();
     MPI_Request* request = &open_.emplace_back(Open{exchange}).request;
     const auto& [data, scratch, dtype, share, root] = exchange;
     MPI_Datatype type = type_of_size(size_of(dtype));
@@ -92,12 +105,16 @@ class MpiChannel final : public Channel {
   }
 
   void progress() override {
-    while (turned_ < open_.size() && is_done(open_[turned_])) turn(open_[turned_++]);
-    if (finished_ < turned_) is_done(open_[finished_]);
+    while (turned_ < open_.size() && is_done(open_[turned_].request)) turn(open_[turned_++]);
+    if (finished_ < turned_) is_done(open_[finished_].request);
   }
 
   void finish_oldest() override {
-    while (turned_ == finished_ || !is_done(open_[finished_])) progress();
+    waiter_.require_usable();
+    waiter_.wait_until([&] {
+      progress();
+      return finished_ < turned_ && is_done(open_[finished_].request);
+    });
     if (++finished_ < open_.size()) return;
     open_.clear();
     finished_ = turned_ = 0;
@@ -108,12 +125,6 @@ class MpiChannel final : public Channel {
     Exchange exchange;
     MPI_Request request = MPI_REQUEST_NULL;
   };
-
-  static bool is_done(Open& open) {
-    int done = 0;
-    WEFT_MPI_CHECKED(MPI_Test, &open.request, &done, MPI_STATUS_IGNORE);
-    return done != 0;
-  }
 
   // From the first leg, which brought the shares, to the second, which spreads their sum.
   void turn(Open& open) const {
@@ -129,10 +140,11 @@ class MpiChannel final : public Channel {
                      second_legs_, &open.request);
   }
 
+  Waiter waiter_;
   // Collectives on one communicator must start in the same order everywhere, but ranks reach a
   // second leg at different times. Both live until MPI ends.
-  MPI_Comm first_legs_ = private_world();
-  MPI_Comm second_legs_ = private_world();
+  MPI_Comm first_legs_ = private_world(waiter_);
+  MPI_Comm second_legs_ = private_world(waiter_);
   Place place_;
   std::vector<Open> open_;
   size_t finished_ = 0;
@@ -149,6 +161,8 @@ void check(int status, const char* call) {
   fail("{} failed: {}", call, text.substr(0, length));
 }
 
-std::unique_ptr<Channel> make_channel() { return std::make_unique<MpiChannel>(); }
+std::unique_ptr<Channel> make_channel(double wait_seconds) {
+  return std::make_unique<MpiChannel>(wait_seconds);
+}
 
 }  // namespace weft::detail::mpi

@@ -10,7 +10,7 @@ namespace weft::detail::mpi {
 void check(int status, const char* call);
 
 /// Over all processes of the job. MPI must be running.
-std::unique_ptr<Channel> make_channel();
+std::unique_ptr<Channel> make_channel(double wait_seconds);
 
 }  // namespace weft::detail::mpi
 

@@ -5,6 +5,7 @@
 #include <weft/runtime/ranks/team.h>
 
 #include <mpi.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -24,8 +25,10 @@ void start_unless_running() {
   if (running != 0) return;
   int provided = 0;
   WEFT_MPI_CHECKED(MPI_Init_thread, nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+  // A child of fork inherits this handler, but no part in the job.
+  static const pid_t starter = getpid();
   std::atexit([] {
-    if (!has_ended()) MPI_Finalize();
+    if (getpid() == starter && !has_ended()) MPI_Finalize();
   });
 }
 
@@ -37,13 +40,14 @@ int leave(MPI_Comm /*self*/, int /*key*/, void* attribute, void* /*state*/) {
     (*team)->leave();
     return MPI_SUCCESS;
   } catch (const std::exception&) {
-    return MPI_ERR_OTHER;
+    // The others cannot be reached, and MPI_Finalize would wait for them for ever.
+    return MPI_Abort(MPI_COMM_WORLD, 1);
   }
 }
 
-std::shared_ptr<Team> join() {
+std::shared_ptr<Team> join(double wait_seconds) {
   start_unless_running();
-  auto team = std::make_shared<Team>(make_channel());
+  auto team = std::make_shared<Team>(make_channel(wait_seconds));
   if (team->place().ranks == 1) return nullptr;
   // MPI_Finalize first deletes the attributes of MPI_COMM_SELF, whoever calls it.
   int key = 0;
@@ -52,14 +56,29 @@ std::shared_ptr<Team> join() {
   return team;
 }
 
+// Only the first call joins.
+std::shared_ptr<Team> world_team(const MpiOptions& options) {
+  if (has_ended()) fail("Communicator::mpi: MPI has been finalized");
+  static const std::shared_ptr<Team> team = join(options.wait_seconds);
+  return team;
+}
+
 }  // namespace
 }  // namespace detail::mpi
 
 Communicator Communicator::mpi() {
-  if (detail::mpi::has_ended()) detail::fail("Communicator::mpi: MPI has been finalized");
-  static const std::shared_ptr<detail::Team> team = detail::mpi::join();
   Communicator world;
-  world.team_ = team;
+  world.team_ = detail::mpi::world_team({});
+  return world;
+}
+
+Communicator Communicator::mpi(const MpiOptions& options) {
+  if (!(options.wait_seconds > 0))
+    detail::fail("Communicator::mpi: wait_seconds is {}, but must be above 0",
+                 options.wait_seconds);
+  Communicator world;
+  world.team_ = detail::mpi::world_team(options);
+  if (world.team_) world.team_->channel().set_wait_limit(options.wait_seconds);
   return world;
 }
 

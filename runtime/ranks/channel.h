@@ -33,6 +33,9 @@ class Channel {
 
   virtual const Place& place() const = 0;
 
+  /// Any wait that takes longer fails, and so does every call after it.
+  virtual void set_wait_limit(double seconds) = 0;
+
   // These two wait for the other ranks.
   virtual void all_gather(std::span<const std::byte> mine, std::span<std::byte> all) = 0;
   virtual void broadcast(std::span<std::byte> data, int root) = 0;

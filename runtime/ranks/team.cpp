@@ -34,6 +34,8 @@ bool current_is_non_finite() {
 }  // namespace
 
 void Team::leave() {
+  // The others may have much work of their own left.
+  channel_->set_wait_limit(std::numeric_limits<double>::infinity());
   gather({.leaves = 1});
   departed_ = place().rank;
 }

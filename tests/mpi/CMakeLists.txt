@@ -1,12 +1,17 @@
-add_executable(weft_mpi_tests main.cpp collectives_test.cpp failures_test.cpp training_test.cpp)
-weft_own_target(weft_mpi_tests)
-target_link_libraries(weft_mpi_tests PRIVATE weft::mpi weft_test_support)
-target_compile_options(weft_mpi_tests PRIVATE -O0)
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(weft_mpi_tests main.cpp ${sources})
+weft_test_target(weft_mpi_tests)
+target_link_libraries(weft_mpi_tests PRIVATE weft::mpi)
 if(TARGET weft_stand_in)
   target_link_libraries(weft_mpi_tests PRIVATE weft_stand_in)
   target_compile_definitions(weft_mpi_tests PRIVATE WEFT_HAS_STAND_IN)
 endif()
-add_dependencies(weft_checks weft_mpi_tests)
+
+add_executable(weft_mpi_job_faults job_faults.cpp)
+weft_own_target(weft_mpi_job_faults)
+target_link_libraries(weft_mpi_job_faults PRIVATE weft::mpi MPI::MPI_CXX)
+target_compile_options(weft_mpi_job_faults PRIVATE -O0)
+add_dependencies(weft_checks weft_mpi_tests weft_mpi_job_faults)
 
 # Three ranks on this machine alone, also in a container with two processors. Open MPI does not
 # free all that it allocates.
@@ -23,6 +28,13 @@ endfunction()
 foreach(ranks 2 3)
   weft_mpi_test(Mpi.${ranks}Ranks ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:weft_mpi_tests>)
 endforeach()
+set(job_fault ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:weft_mpi_job_faults>)
+weft_mpi_test(Mpi.AnAbsentRank ${job_fault} absent_rank)
+set_tests_properties(Mpi.AnAbsentRank PROPERTIES PASS_REGULAR_EXPRESSION
+  "the step ran.*not all ranks arrived within 0.2 s.*has given up waiting")
+weft_mpi_test(Mpi.ALowThreadLevel ${job_fault} low_thread_level)
+set_tests_properties(Mpi.ALowThreadLevel PROPERTIES PASS_REGULAR_EXPRESSION
+  "MPI_THREAD_SERIALIZED.*the step ran")
 if(TARGET weft_stand_in)
   weft_mpi_test(Mpi.NcclOnTheStandIn ${MPIEXEC_EXECUTABLE} -n 3 $<TARGET_FILE:weft_mpi_tests> cuda)
 endif()

@@ -1,3 +1,6 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "mpi/ranks.h"
 #include "support/lambda_op.h"
 
@@ -97,10 +100,28 @@ TEST(Ranks, DifferentGraphsAreAnErrorOnAll) {
   EXPECT_ERROR(run(all_reduce(x), all_reduce(all_reduce(x))), expected);
   EXPECT_ERROR(run(all_reduce(relu(x)), all_reduce(tanh(x))), expected);
   EXPECT_ERROR(run(all_reduce(x * 0.1), all_reduce(x * 0.2)), expected);
+  const Node square = reshape(x, {-1, 2});
+  EXPECT_ERROR(run(all_reduce(softmax(square, 0)), all_reduce(softmax(square, 1))), expected);
   EXPECT_ERROR(run(broadcast(x, 0), broadcast(x, 1)), "different shapes or roots");
   EXPECT_ERROR(on_all_ranks().evaluate(all_reduce(x), {{x, Tensor::zeros({rank()})}}),
                "different shapes or roots");
   EXPECT_EQ(error_of([&] { run(all_reduce(x), all_reduce(x)); }), error_of([] {}));
+}
+
+TEST(Ranks, AChildOfForkIsNoneOfThemAndMayExit) {
+  const Function sum =
+      Executor({.communicator = Communicator::mpi()}).compile({}, {all_reduce(process_rank())});
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);  // A hang becomes a failure.
+    std::exit(error_of([&] { sum(); }).find("a child of fork is no rank") == std::string::npos ? 1
+                                                                                               : 0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_EQ(sum()[0].item<int>(), ranks() * (ranks() - 1) / 2);
 }
 
 TEST(Ranks, WhatCannotBeExchangedIsAnError) {

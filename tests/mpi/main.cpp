@@ -10,6 +10,23 @@ namespace {
 
 Device device = Device::cpu();
 
+#ifdef WEFT_HAS_STAND_IN
+TEST(Ranks, AllHearOfADeviceThatFailsAtTheEndOfAStep) {
+  stand_in::Lab lab;
+  Executor executor({.device = stand_in::device(lab), .communicator = Communicator::mpi()});
+  const Node w = variable("w", Tensor::full({1}, 1));
+  const Function step = executor.compile({}, {}, {{w, 2 * all_reduce(w)}});
+  step();
+  int waits = 0;
+  lab.on_synchronize = [&] { ++waits; };
+  step();
+  lab.on_synchronize = [&] {
+    if (--waits == 0 && is_last_rank()) throw Error("the device has fallen off the bus");
+  };
+  EXPECT_ERROR(step(), "on rank " + std::to_string(ranks() - 1) + ": the device has fallen");
+}
+#endif
+
 }  // namespace
 
 Executor on_all_ranks(ExecutorOptions options) {

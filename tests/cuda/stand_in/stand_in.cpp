@@ -56,6 +56,7 @@ class StandIn final : public Driver {
     memory_.while_open([&] {
       for (const std::function<void()>& work : due) work();
     });
+    if (lab_.on_synchronize) lab_.on_synchronize();
   }
 
   std::vector<Entry> load(std::span<const KernelSource> kernels) override {

@@ -16,6 +16,9 @@ struct Lab {
   /// While set, kernels are announced to the compiler but nothing runs, and results mean nothing.
   bool only_collects = false;
 
+  /// Called in each `synchronize`, which fails if it throws.
+  std::function<void()> on_synchronize;
+
   int64_t launches = 0;
   int64_t captures = 0;
   int64_t replays = 0;
