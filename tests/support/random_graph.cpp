@@ -24,6 +24,10 @@ void grow(Choices& choices) {
   }
 }
 
+// Smooth, close to `x` for small values, and within 8 of 0. The sine of a huge value would turn its
+// last bit into a difference of any size.
+Node bounded(const Node& x) { return x * rsqrt(1 + square(x / 8)); }
+
 void add_outputs(Choices& choices) {
   RandomGraph& graph = choices.graph;
   std::vector<size_t> in_loss;
@@ -36,7 +40,7 @@ void add_outputs(Choices& choices) {
   for (RandomStep* step : {&graph.exact, &graph.vague}) {
     Node loss = full({}, 0, DType::f64);
     for (const size_t index : in_loss) {
-      loss += reduce_sum(sin(cast(step->values[index], DType::f64)));
+      loss += reduce_sum(sin(bounded(cast(step->values[index], DType::f64))));
     }
     Nodes leaves;
     for (const auto& [exact, feed] : graph.leaves) {

@@ -339,6 +339,22 @@ Node forward_derivative(Choices& c) {
   return jvp(c.real(), {leaf}, {cos(leaf)});
 }
 
+Node reduced_in_buckets(Choices& c) {
+  const Node x = c.real();
+  const Nodes sums =
+      all_reduce({x, c.other(c.dims(), x.dtype())}, {.bucket_bytes = c.one_of({0, 1 << 20})});
+  return sums[0] * sums[1];
+}
+
+Rules collective_rules() {
+  return {
+      ON(real, "all_reduce", all_reduce(x)),
+      ON(integer, "all_reduce_integers", all_reduce(x)),
+      Rule{"all_reduce_buckets", reduced_in_buckets},
+      ON(real, "broadcast_from_root", broadcast(x, 0)),
+  };
+}
+
 Rules other_rules() {
   return {
       ON(real, "dropout", dropout(x, 0.3, {.stream = c.stream()})),
@@ -360,7 +376,7 @@ const std::vector<Rule>& all_rules() {
   static const Rules kAll = [] {
     Rules all;
     for (const auto family : {elementwise_rules, reduction_rules, view_rules, indexing_rules,
-                              network_rules, loss_rules, other_rules}) {
+                              network_rules, loss_rules, collective_rules, other_rules}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     return all;
