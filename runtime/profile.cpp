@@ -15,7 +15,7 @@ double billions_a_second(int64_t count, double seconds) {
   return seconds > 0 ? static_cast<double>(count) / seconds / 1e9 : 0;
 }
 
-std::string quoted(std::string_view text) {
+std::string json_string(std::string_view text) {
   std::string json = "\"";
   for (const char letter : detail::printable(text)) {
     if (letter == '"' || letter == '\\') json += '\\';
@@ -65,8 +65,8 @@ std::string Profile::chrome_trace() const {
     events.push_back(
         fmt::format(R"({{"name":{},"ph":"X","pid":0,"tid":0,"ts":{:.3f},"dur":{:.3f},)"
                     R"("args":{{"op":{},"source":{},"GFLOP/s":{:.1f},"GB/s":{:.1f}}}}})",
-                    quoted(kernel.work), start * 1e6, kernel.seconds * 1e6, quoted(kernel.op),
-                    quoted(source_of(kernel)), billions_a_second(kernel.flops, kernel.seconds),
+                    json_string(kernel.work), start * 1e6, kernel.seconds * 1e6, json_string(kernel.op),
+                    json_string(source_of(kernel)), billions_a_second(kernel.flops, kernel.seconds),
                     billions_a_second(kernel.bytes, kernel.seconds)));
     start += kernel.seconds;
   }

@@ -33,11 +33,13 @@ View KernelList::add_input(Buffer::Kind kind, int64_t index, const Extents& dims
 
 std::vector<bool> KernelList::roots() const {
   std::vector<bool> needed(buffers.size());
-  for (const View& result : results) needed[result.buffer] = true;
-  for (const Assignment& assignment : assignments) needed[assignment.value.buffer] = true;
+  const auto need = [&](const View& view) {
+    if (view.size() > 0) needed[view.buffer] = true;
+  };
+  std::ranges::for_each(results, need);
+  for (const Assignment& assignment : assignments) need(assignment.value);
   for (const Kernel& kernel : kernels) {
-    if (!kernel.involves_other_ranks()) continue;
-    for (const View& output : kernel.outputs) needed[output.buffer] = true;
+    if (kernel.involves_other_ranks()) std::ranges::for_each(kernel.outputs, need);
   }
   return needed;
 }

@@ -57,7 +57,7 @@ inline constexpr Pass kSchedule{.name = "schedule",
                                 .rewrite = schedule,
                                 .needs = {Fact::updates_pending, Fact::roots_separate},
                                 .leaves = {Fact::scheduled},
-                                .spoils = {Fact::updates_pending, Fact::pruned}};
+                                .spoils = {Fact::one_store, Fact::updates_pending, Fact::pruned}};
 
 /// Lets kernels write over arena buffers that they are the last to read.
 void overwrite(KernelList& list);

@@ -9,6 +9,12 @@
 #include <numeric>
 
 namespace weft {
+namespace {
+
+// Every plan of every test is then checked between its passes.
+[[maybe_unused]] const int kVerifiesPlans = setenv("WEFT_VERIFY_PLANS", "1", 1);
+
+}  // namespace
 
 using testing::AssertionFailure;
 using testing::AssertionResult;

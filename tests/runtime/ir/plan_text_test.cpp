@@ -25,6 +25,11 @@ TEST(DescribePlan, ShowsFusedCodeViewsAndTheArena) {
   EXPECT_ERROR(f.describe_plan(), "takes 1 feeds");
 }
 
+TEST(DescribePlan, EscapesControlCharactersInNames) {
+  const Node w = variable("w\n\x1b[2J", vector_of({1, 2}));
+  EXPECT_THAT(Executor().compile({}, {-w}).describe_plan(), HasSubstr(R"('w\x0a\x1b[2J'[2])"));
+}
+
 TEST(DescribePlan, RunsNoStep) {
   const Node w = variable("w", vector_of({1, 2}));
   Executor executor;

@@ -1,0 +1,42 @@
+#include "support/small_list.h"
+
+namespace weft::detail {
+namespace {
+
+class Accumulate : public SmallList {
+ protected:
+  // `dense + sparse`, where that is one piece on a ground of this number.
+  void record_sum(double ground) {
+    const View dense = feed("dense", {8});
+    const View piece = feed("piece", {2});
+    const View sparse = ops.allocate({8}, DType::f32);
+    ops.store(sparse, ground, Write::replace);
+    ops.store(sparse.slice(0, 3, 2), piece, Write::add);
+    list.results = {ops.map({8}, Expr(dense) + sparse)};
+  }
+};
+
+TEST_F(Accumulate, AddsThePiecesToTheOtherTerm) {
+  record_sum(0);
+  EXPECT_EQ(after({kSeparateRoots, kAccumulate}), R"(
+kernel 0: map (8)
+  output0[8] = 'dense'[8]
+kernel 1: map (2)
+  output0[2; offset 3] += 'piece'[2]
+)");
+}
+
+TEST_F(Accumulate, LeavesAGroundThatIsNotZero) {
+  record_sum(1);
+  const std::string before = after({kSeparateRoots});
+  EXPECT_EQ(after({kAccumulate}), before);
+}
+
+TEST_F(Accumulate, RefusesAFusedList) {
+  record_sum(0);
+  after({kSeparateRoots, kFuse});
+  EXPECT_ERROR(kAccumulate.run(list), "the pass accumulate is out of order");
+}
+
+}  // namespace
+}  // namespace weft::detail
