@@ -26,5 +26,4 @@ add_library(weft_cuda ${cuda_sources} ${PROJECT_BINARY_DIR}/device_library.cpp
 weft_optional_library(cuda)
 target_link_libraries(weft_cuda PRIVATE Threads::Threads ${CMAKE_DL_LIBS} CUDA::cudart CUDA::cublas
                       CUDA::nvrtc)
-target_precompile_headers(weft_cuda PRIVATE <algorithm> <functional> <memory> <span> <variant>
-                          <vector> <fmt/format.h> <fmt/ranges.h>)
+

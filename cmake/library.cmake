@@ -33,19 +33,37 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(weft_vector_loops PRIVATE -mprefer-vector-width=512)
 endif()
 
-# The vector loops come last: of an inline function that both halves have, linkers keep the first.
+# Code that only builds graphs runs once for a model, and takes a third longer to compile at -O3.
+set(building_sources ${sources})
+list(FILTER building_sources INCLUDE REGEX "^(ops|autodiff|nn|inspect)/")
+list(FILTER building_sources EXCLUDE REGEX "^nn/(draws|init)\\.cpp$")
+list(REMOVE_ITEM sources ${building_sources})
+add_library(weft_graph_building OBJECT ${building_sources})
+target_compile_options(weft_graph_building PRIVATE $<$<CONFIG:Release>:-O1>)
+target_include_directories(weft_graph_building PRIVATE "${WEFT_INCLUDE_DIR}")
+
 add_library(weft ${sources})
 add_library(weft::weft ALIAS weft)
 # All that is installed.
 add_custom_target(weft_libraries DEPENDS weft)
-target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_vector_loops>)
-weft_own_target(weft)
-set_target_properties(weft weft_vector_loops PROPERTIES POSITION_INDEPENDENT_CODE ON)
+foreach(target weft weft_graph_building)
+  weft_own_target(${target})
+  weft_compile_by_folder(${target})
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-semantic-interposition)
+  target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
+  # With a few large units, making a precompiled header takes as long as it saves.
+  get_target_property(by_folder ${target} UNITY_BUILD)
+  if(NOT by_folder)
+    target_precompile_headers(${target} PRIVATE <algorithm> <functional> <map> <memory> <optional>
+      <ranges> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
+  endif()
+endforeach()
+# The vector loops come last: of an inline function that both halves have, linkers keep the first.
+target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_graph_building> $<TARGET_OBJECTS:weft_vector_loops>)
+set_target_properties(weft weft_graph_building weft_vector_loops PROPERTIES POSITION_INDEPENDENT_CODE ON)
 set_target_properties(weft PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
 target_compile_features(weft PUBLIC cxx_std_20)
-target_compile_options(weft PRIVATE -ffp-contract=off -fno-semantic-interposition)
 target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${WEFT_INCLUDE_DIR}>)
-target_link_libraries(weft PRIVATE fmt::fmt Threads::Threads)
 # Headers only, so the installed package need not find it.
 target_include_directories(weft SYSTEM PRIVATE
   $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
@@ -54,6 +72,3 @@ if(TARGET weft_zlib)
 else()
   target_link_libraries(weft PRIVATE ZLIB::ZLIB)
 endif()
-target_precompile_headers(weft PRIVATE <algorithm> <functional> <map> <memory> <optional> <ranges>
-  <span> <string> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
-weft_compile_by_folder(weft)

@@ -12,6 +12,7 @@ include(GNUInstallDirs)
 function(weft_optional_library name)
   add_library(weft::${name} ALIAS weft_${name})
   weft_own_target(weft_${name})
+  weft_compile_by_folder(weft_${name})
   set_target_properties(weft_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
                         VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION}
                         INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
@@ -22,7 +23,8 @@ function(weft_optional_library name)
 endfunction()
 
 # Most of a small file's compile time goes to the templates that it shares with its neighbours, so
-# the sources of each folder are compiled as one. -DCMAKE_UNITY_BUILD=OFF compiles each by itself.
+# the sources of each folder, with its subfolders, are compiled as one. -DCMAKE_UNITY_BUILD=OFF
+# compiles each by itself.
 function(weft_compile_by_folder target)
   if(DEFINED CMAKE_UNITY_BUILD AND NOT CMAKE_UNITY_BUILD)
     return()
@@ -32,9 +34,9 @@ function(weft_compile_by_folder target)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
-    string(MAKE_C_IDENTIFIER "${folder}" group)
+    cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE relative)
+    string(REGEX MATCH "^[a-z_0-9]+/" folder "${relative}")
+    string(MAKE_C_IDENTIFIER "${folder}sources" group)
     set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
   endforeach()
   # GCC takes an included source for a header, in which unnamed namespaces would be a mistake.

@@ -1,6 +1,11 @@
 file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
 add_library(weft_sample_common STATIC ${common_sources})
 weft_own_target(weft_sample_common)
+weft_compile_by_folder(weft_sample_common)
+# Flags, progress lines and plots take no time to run, but much to optimise. Only the hash of a run's
+# data is a long loop.
+target_compile_options(weft_sample_common PRIVATE -O0)
+set_source_files_properties(common/run_files.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_include_directories(weft_sample_common PUBLIC .)
 target_link_libraries(weft_sample_common PUBLIC weft::weft fmt::fmt PRIVATE CLI11::CLI11)
 if(TARGET weft::cuda)
@@ -15,6 +20,7 @@ endif()
 file(GLOB gpt2_sources CONFIGURE_DEPENDS gpt2_support/*.cpp)
 add_library(weft_gpt2 STATIC ${gpt2_sources})
 weft_own_target(weft_gpt2)
+weft_compile_by_folder(weft_gpt2)
 target_link_libraries(weft_gpt2 PUBLIC weft_sample_common PRIVATE nlohmann_json::nlohmann_json PCRE2::8BIT)
 
 add_custom_target(weft_samples)

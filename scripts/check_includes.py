@@ -6,14 +6,24 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-MAY_INCLUDE = {
-    "graph": {"graph"},
-    "ops": {"graph", "ops"},
-    "runtime": {"graph", "runtime"},
-    "autodiff": {"graph", "ops", "autodiff"},
-    "nn": {"graph", "ops", "autodiff", "nn"},
-    "io": {"graph", "io"},
-    "inspect": {"graph", "ops", "runtime", "autodiff", "inspect"},
+# The arrows are transitive. A file belongs to the deepest folder that is listed here.
+ARROWS: dict[str, set[str]] = {
+    "graph": set(),
+    "ops": {"graph"},
+    "autodiff": {"ops"},
+    "nn": {"autodiff"},
+    "io": {"graph"},
+    "inspect": {"autodiff", "runtime"},
+    "runtime": {"runtime/execution"},
+    "runtime/ir": {"graph"},
+    "runtime/ranks": {"runtime/ir"},
+    "runtime/lower": {"runtime/ranks"},
+    "runtime/passes": {"runtime/ir"},
+    "runtime/backend": {"runtime/ir"},
+    "runtime/cpu": {"runtime/backend", "runtime/ranks"},
+    "runtime/cuda": {"runtime/backend", "runtime/ranks"},
+    "runtime/mpi": {"runtime/backend", "runtime/ranks"},
+    "runtime/execution": {"runtime/lower", "runtime/passes", "runtime/cpu"},
 }
 PRIVATE_TO = {
     "Eigen/": "runtime/cpu/",
@@ -30,16 +40,33 @@ def includes(path: Path) -> list[str]:
     return re.findall(r'^\s*#\s*include\s*[<"]([^>"]+)', path.read_text(), re.MULTILINE)
 
 
+def layer_of(file: str) -> str:
+    return max((folder for folder in ARROWS if file.startswith(f"{folder}/")), key=len, default="")
+
+
+def reachable_from(layer: str) -> set[str]:
+    return {layer}.union(*(reachable_from(below) for below in ARROWS[layer]))
+
+
+def may_include(file: str, header: str, public: set[str]) -> bool:
+    # The runtime's public headers hold plain types, which all of its subfolders use.
+    if file.startswith("runtime/") and layer_of(header) == "runtime" and header in public:
+        return True
+    return layer_of(header) in reachable_from(layer_of(file))
+
+
 def faults(root: Path) -> Iterator[str]:
     public = {name.removeprefix("weft/") for name in includes(root / "weft.h")}
-    for folder, allowed in MAY_INCLUDE.items():
-        for path in sorted([*(root / folder).rglob("*.h"), *(root / folder).rglob("*.cpp")]):
+    for folder in (layer for layer in ARROWS if "/" not in layer):
+        for path in sorted((root / folder).rglob("*")):
+            if path.suffix not in (".h", ".cpp", ".cu"):
+                continue
             file = path.relative_to(root).as_posix()
             for name in includes(path):
                 own = name.removeprefix("weft/")
                 is_standard = re.fullmatch(r"[a-z_]+", name)
-                if ".." in name or (own != name and own.split("/")[0] not in allowed):
-                    yield f"{file}: {folder}/ may not include {name}"
+                if ".." in name or (own != name and not may_include(file, own, public)):
+                    yield f"{file}: {layer_of(file)}/ may not include {name}"
                 if file in public and not is_standard and own not in public:
                     yield f"{file}: a public header may not include {name}"
                 for library, home in PRIVATE_TO.items():

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs what a command of ./dev needs, and says so first.
+# Installs and builds what a command of ./dev needs, and says so first.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}
 
@@ -8,6 +8,38 @@ say() { echo "==> $*" >&2; }
 refuse() {
   say "$@"
   exit 1
+}
+
+# Runs a command, and shows what it printed only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) && return 0
+  echo "$output" >&2
+  return 1
+}
+
+# Reads Ninja's output. On a terminal it keeps one line up to date, and elsewhere it prints one.
+show_progress() {
+  local line started=''
+  while IFS= read -r line; do
+    [[ $line =~ ^\[([0-9]+)/([0-9]+)\]\ (Building|Linking) ]] || continue
+    if [[ -t 2 ]]; then
+      printf '\r==> Building %s: step %s of %s\e[K' "$1" "${BASH_REMATCH[@]:1:2}" >&2
+    elif [[ -z $started ]]; then
+      printf '==> Building %s' "$1" >&2
+    fi
+    started=yes
+  done
+  [[ -z $started ]] || echo " ($((SECONDS - $2)) s)" >&2
+}
+
+# usage: build_folder FOLDER TARGET ...
+build_folder() {
+  local log=$1/build.log start=$SECONDS
+  NINJA_STATUS='[%f/%t] ' cmake --build "$1" --parallel "$(nproc)" --target "${@:2}" 2>&1 |
+    tee "$log" | show_progress "${*:2}" "$start" && return 0
+  cat "$log" >&2
+  refuse "The build failed. This log is in $log"
 }
 
 # Installs the Debian packages that are missing. Elsewhere CMake finds or fetches the libraries.
@@ -27,9 +59,9 @@ need_packages() {
     as_root=(sudo)
   fi
   say "Installing with apt-get: ${missing[*]}"
-  "${as_root[@]}" apt-get update -qq >&2 &&
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-      apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  quietly "${as_root[@]}" apt-get update -qq &&
+    quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
 # Makes a private Python environment with these PyPI packages, and sets $python to it.

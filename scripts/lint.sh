@@ -20,5 +20,5 @@ files '*.h' '*.cpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
 "$python" -m ruff check --quiet
 "$python" -m mypy --no-error-summary
 files '*.sh' dev .ci/run bench/peers/run | xargs shellcheck --external-sources
-"$python" scripts/tidy.py build/release "$@"
+"$python" scripts/tidy.py build/lint "$@"
 echo "Lint found nothing."

@@ -1,8 +1,6 @@
 #!/usr/bin/env python3
 """Runs clang-tidy over a build's sources: tidy.py BUILD_FOLDER [FILE ...]
 
-Unlike run-clang-tidy, it copes with a build that uses GCC's precompiled headers.
-
 Most of clang-tidy's time goes to the standard headers, so neighbouring files are checked as one
 text. If that finds anything, be it only a clash between them, each is checked again by itself.
 """
@@ -19,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-GCC_ONLY = re.compile(r"-fsched.*|-Winvalid-pch")
+GCC_ONLY = re.compile(r"-fsched.*")
 # What a line at the left margin declares, apart from tests, namespaces and members.
 DECLARED = re.compile(
     r"^(?! |TEST|INSTANTIATE|namespace|template|using namespace)"
@@ -37,11 +35,11 @@ class Batch:
 
 
 def flags_of(command: str) -> tuple[str, ...]:
-    """The flags without the compiler, the files and GCC's precompiled header."""
+    """The flags without the compiler, the files and those that only GCC has."""
     words = iter(shlex.split(command)[1:])
     flags = []
     for word in words:
-        if word in ("-o", "-c", "-include", "-Xclang"):
+        if word in ("-o", "-c"):
             next(words)
         elif not GCC_ONLY.fullmatch(word):
             flags.append(word)

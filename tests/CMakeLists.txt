@@ -4,24 +4,29 @@ include(GoogleTest)
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp ops/*_cases.cpp)
 add_library(weft_test_support STATIC ${support})
 weft_own_target(weft_test_support)
+weft_compile_by_folder(weft_test_support)
 target_include_directories(weft_test_support PUBLIC .)
 target_link_libraries(weft_test_support PUBLIC weft::weft GTest::gmock_main fmt::fmt)
 target_precompile_headers(weft_test_support PRIVATE <gmock/gmock.h> <weft/weft.h> <cmath> <random>)
+# Test code only builds graphs, and compiles three times as fast unoptimised.
 target_compile_options(weft_test_support PRIVATE -O0)
 
+# For a target whose sources use those helpers. It shares their precompiled header.
+function(weft_test_target target)
+  weft_own_target(${target})
+  weft_compile_by_folder(${target})
+  target_link_libraries(${target} PRIVATE weft_test_support)
+  target_precompile_headers(${target} REUSE_FROM weft_test_support)
+  target_compile_options(${target} PRIVATE -O0)
+endfunction()
+
 list(TRANSFORM WEFT_FOLDERS APPEND "/*_test.cpp" OUTPUT_VARIABLE patterns)
-file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 add_executable(weft_tests ${sources})
-weft_own_target(weft_tests)
-target_link_libraries(weft_tests PRIVATE weft_test_support)
-set_source_files_properties(io/checkpoint_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS WEFT_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}" SKIP_PRECOMPILE_HEADERS ON)
-target_link_libraries(weft_tests PRIVATE weft::testing GTest::gmock_main fmt::fmt Threads::Threads
-                      nlohmann_json::nlohmann_json
+weft_test_target(weft_tests)
+target_compile_definitions(weft_tests PRIVATE WEFT_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(weft_tests PRIVATE weft::testing Threads::Threads nlohmann_json::nlohmann_json
                       $<IF:$<TARGET_EXISTS:weft_zlib>,weft_zlib,ZLIB::ZLIB>)
-target_precompile_headers(weft_tests PRIVATE <gmock/gmock.h> <weft/weft.h> <cmath> <random>)
-# Test code only builds graphs, and compiles three times as fast unoptimised.
-target_compile_options(weft_tests PRIVATE -O0)
 
 # All that ctest runs.
 add_custom_target(weft_checks DEPENDS weft_tests weft_libraries)
@@ -40,11 +45,12 @@ function(weft_package_test name)
            -DGENERATOR=${CMAKE_GENERATOR} -DCXX=${CMAKE_CXX_COMPILER} "-DFLAGS=${CMAKE_CXX_FLAGS}"
            ${ARGN} -P ${CMAKE_CURRENT_SOURCE_DIR}/package_test.cmake)
 endfunction()
-weft_package_test(Package -DBUILD=${PROJECT_BINARY_DIR})
+weft_package_test(Package -DBUILD=${PROJECT_BINARY_DIR} -DRELEASED=ON)
 weft_package_test(PackageFromGit -DFETCH=ON -DLAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER})
 set_tests_properties(PackageFromGit PROPERTIES LABELS slow RUN_SERIAL ON)
-# Only so that the linter sees it.
-add_library(weft_consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp consumer/model_test.cpp)
+# Only so that the linter sees them.
+file(GLOB released CONFIGURE_DEPENDS released/*/*.cpp)
+add_library(weft_consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp consumer/model_test.cpp ${released})
 weft_own_target(weft_consumer)
 target_link_libraries(weft_consumer PRIVATE weft::testing)
 
@@ -67,6 +73,7 @@ file(GLOB oracle_sources CONFIGURE_DEPENDS oracle/*.cpp)
 add_executable(weft_oracle ${oracle_sources})
 weft_own_target(weft_oracle)
 target_link_libraries(weft_oracle PRIVATE weft::weft nlohmann_json::nlohmann_json)
+weft_compile_by_folder(weft_oracle)
 target_compile_options(weft_oracle PRIVATE -O0)
 
 add_executable(weft_oracle_files oracle/files/copy.cpp)

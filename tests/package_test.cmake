@@ -2,6 +2,7 @@
 #   -DBUILD=folder   that build, installed and then moved
 #   -DDEB=file       that package, unpacked
 #   -DFETCH=ON       a git URL, through FetchContent
+# With -DRELEASED=ON the programs of tests/released are built against it and run too.
 # GENERATOR, CXX, FLAGS and LAUNCHER are for the consumer, and PREFIX holds further packages.
 cmake_minimum_required(VERSION 3.25)
 cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH source)
@@ -39,19 +40,29 @@ else()
   set(way "-Dweft_ROOT=${WORK}/moved")
 endif()
 
-run(${CMAKE_COMMAND} -S "${CMAKE_CURRENT_LIST_DIR}/consumer" -B "${WORK}/build" -G "${GENERATOR}"
-    ${way} "-DCMAKE_PREFIX_PATH=${PREFIX}" "-DCMAKE_CXX_COMPILER=${CXX}"
-    "-DCMAKE_CXX_FLAGS=${FLAGS}" "-DCMAKE_CXX_COMPILER_LAUNCHER=${LAUNCHER}")
-if(NOT FETCH)
-  # CMake would fall back on a Weft that is installed on the system.
-  load_cache("${WORK}/build" READ_WITH_PREFIX found_ weft_DIR)
-  cmake_path(IS_PREFIX WORK "${found_weft_DIR}" NORMALIZE is_ours)
-  if(NOT is_ours)
-    message(FATAL_ERROR "The consumer found another Weft, in ${found_weft_DIR}")
+function(build_project name folder)
+  run(${CMAKE_COMMAND} -S "${CMAKE_CURRENT_LIST_DIR}/${name}" -B "${folder}" -G "${GENERATOR}"
+      ${way} "-DCMAKE_PREFIX_PATH=${PREFIX}" "-DCMAKE_CXX_COMPILER=${CXX}"
+      "-DCMAKE_CXX_FLAGS=${FLAGS}" "-DCMAKE_CXX_COMPILER_LAUNCHER=${LAUNCHER}")
+  if(NOT FETCH)
+    # CMake would fall back on a Weft that is installed on the system.
+    load_cache("${folder}" READ_WITH_PREFIX found_ weft_DIR)
+    cmake_path(IS_PREFIX WORK "${found_weft_DIR}" NORMALIZE is_ours)
+    if(NOT is_ours)
+      message(FATAL_ERROR "The project ${name} found another Weft, in ${found_weft_DIR}")
+    endif()
   endif()
+  cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+  run(${CMAKE_COMMAND} --build "${folder}" --parallel ${cores})
+endfunction()
+
+if(RELEASED)
+  build_project(released "${WORK}/released")
+  run(${CMAKE_CTEST_COMMAND} --test-dir "${WORK}/released" --output-on-failure --no-tests=error)
+  message(STATUS "The programs of every release pass")
 endif()
-cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
-run(${CMAKE_COMMAND} --build "${WORK}/build" --parallel ${cores})
+
+build_project(consumer "${WORK}/build")
 run("${WORK}/build/model_test")
 run("${WORK}/build/consumer")
 

@@ -230,6 +230,18 @@ class Scripts(InFolder):
         for text in ("runtime/ may not include weft/ops/b.h", "public header", "only runtime/cpu/"):
             self.assert_fails(result, text)
 
+    def test_the_include_check_follows_the_arrows_between_subfolders(self):
+        (self.folder / "weft.h").write_text("#include <weft/runtime/device.h>\n")
+        check = [sys.executable, ROOT / "scripts/check_includes.py", self.folder]
+        source = self.folder / "runtime/lower/a.cpp"
+        source.parent.mkdir(parents=True)
+        allowed = ("runtime/ranks/b.h", "runtime/ir/b.h", "graph/b.h", "runtime/device.h")
+        source.write_text("".join(f"#include <weft/{name}>\n" for name in allowed))
+        self.assertEqual(run(*check).returncode, 0)
+        for name in ("runtime/cpu/b.h", "runtime/passes/b.h", "runtime/execution/b.h"):
+            source.write_text(f"#include <weft/{name}>\n")
+            self.assert_fails(run(*check), f"runtime/lower/ may not include weft/{name}")
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -8,6 +8,7 @@ add_library(weft_stand_in OBJECT stand_in/guarded_memory.cpp stand_in/host_compi
             stand_in/libraries.cpp stand_in/network.cpp stand_in/stand_in.cpp
             stand_in/thread_block.cpp)
 weft_own_target(weft_stand_in)
+weft_compile_by_folder(weft_stand_in)
 target_link_libraries(weft_stand_in PUBLIC weft::cuda weft_test_support Boost::context ${CMAKE_DL_LIBS})
 target_compile_options(weft_stand_in PRIVATE -O1)
 target_compile_definitions(weft_stand_in PRIVATE WEFT_STAND_IN_COMPILER="${CMAKE_CXX_COMPILER}"
@@ -17,9 +18,8 @@ add_library(weft_scenarios OBJECT kernel_scenarios.cpp model_scenarios.cpp op_sc
 add_executable(weft_stand_in_tests stand_in_test.cpp)
 add_executable(weft_gpu_tests gpu_test.cpp)
 foreach(target weft_scenarios weft_stand_in_tests weft_gpu_tests)
-  weft_own_target(${target})
-  target_link_libraries(${target} PRIVATE weft::cuda weft_test_support)
-  target_compile_options(${target} PRIVATE -O0)
+  weft_test_target(${target})
+  target_link_libraries(${target} PRIVATE weft::cuda)
 endforeach()
 target_link_libraries(weft_stand_in_tests PRIVATE weft_scenarios weft_stand_in)
 target_link_libraries(weft_gpu_tests PRIVATE weft_scenarios)

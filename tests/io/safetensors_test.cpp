@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::string_literals;
 
-std::string file_with(const std::string& header, const std::string& data = "") {
+std::string safetensors_with(const std::string& header, const std::string& data = "") {
   const uint64_t length = header.size();
   return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header + data;
 }
@@ -25,7 +25,7 @@ class Safetensors : public testing::Test {
  protected:
   State load(const std::string& contents) { return load_safetensors(folder_.write("a", contents)); }
   State load_members(const std::string& members, const std::string& data = "") {
-    return load(file_with("{" + members + "}", data));
+    return load(safetensors_with("{" + members + "}", data));
   }
   Tensor load_one(const char* dtype, const std::string& data) {
     return load_members(entry("x", dtype, "2", fmt::format("0,{}", data.size()).c_str()),
@@ -59,7 +59,8 @@ TEST_F(Safetensors, WritesEachTensorAligned) {
   save_safetensors(folder_ / "a", {{"a", vector_of({7}, DType::u8)}, {"b", vector_of({1.5})}});
   const std::string header =
       "{" + entry("b", "F32", "1", "0,4") + "," + entry("a", "U8", "1", "4,5") + "}";
-  EXPECT_EQ(read_file(folder_ / "a"), file_with(fmt::format("{:<112}", header), "\0\0\xc0\x3f\7"s));
+  EXPECT_EQ(read_file(folder_ / "a"),
+            safetensors_with(fmt::format("{:<112}", header), "\0\0\xc0\x3f\7"s));
 }
 
 TEST_F(Safetensors, WidensTheIntegersThatWeftLacks) {
@@ -88,7 +89,7 @@ TEST_F(Safetensors, AcceptsAnyOrderAndFieldsThatItDoesNotKnow) {
 }
 
 TEST_F(Safetensors, EveryTruncationIsAnError) {
-  const std::string whole = file_with("{" + entry("x", "I32", "2", "0,8") + "}", "12345678");
+  const std::string whole = safetensors_with("{" + entry("x", "I32", "2", "0,8") + "}", "12345678");
   for (size_t length = 0; length < whole.size(); ++length) {
     EXPECT_ERROR(load(whole.substr(0, length)), "truncated") << length;
   }
@@ -127,8 +128,8 @@ TEST_F(Safetensors, OtherDamageIsNamed) {
   EXPECT_ERROR(load_members(R"("a":[])"), "'a' is not a JSON object");
   EXPECT_ERROR(load_members(R"("__metadata__":{"step":1})"), "metadata 'step' is not a string");
   EXPECT_ERROR(load_members("\"\xff\":{}"), "not valid JSON at its byte 3");
-  EXPECT_ERROR(load(file_with("{}\0x"s)), "not valid JSON");
-  EXPECT_ERROR(load(file_with("[]")), "header is not a JSON object");
+  EXPECT_ERROR(load(safetensors_with("{}\0x"s)), "not valid JSON");
+  EXPECT_ERROR(load(safetensors_with("[]")), "header is not a JSON object");
   EXPECT_ERROR(load("version 1\noid sha256:0\n"), "Git LFS pointer");
   EXPECT_ERROR(load_safetensors(folder_ / "absent"), "absent': cannot read it: No such file");
   EXPECT_ERROR(load_safetensors(folder_ / ""), "it is a folder");

@@ -66,7 +66,7 @@ Array pooled(const Array& x, const Index& dims, const Index& size, const Geometr
   });
 }
 
-double largest(const Values& window) { return std::ranges::max(window); }
+double window_maximum(const Values& window) { return std::ranges::max(window); }
 
 auto sum_over(double divisor) {
   return [divisor](const Values& window) { return reference::sum(window) / divisor; };
@@ -125,19 +125,19 @@ OpCases window_cases() {
       {"max_pool2d",
        {{{2, 2, 4, 6}}},
        BUILD(max_pool2d(x[0], 2)),
-       EXPECTED(pooled(x[0], {2, 2, 2, 3}, twos, {twos, zeros, ones}, largest))},
+       EXPECTED(pooled(x[0], {2, 2, 2, 3}, twos, {twos, zeros, ones}, window_maximum))},
       {"max_pool2d_overlapping",
        {images},
        BUILD(max_pool2d(x[0], {3, 2}, {.stride = 2, .padding = {1, 0}, .ceil_mode = true})),
-       EXPECTED(pooled(x[0], {2, 2, 3, 3}, {3, 2}, {twos, {1, 0}, ones}, largest))},
+       EXPECTED(pooled(x[0], {2, 2, 3, 3}, {3, 2}, {twos, {1, 0}, ones}, window_maximum))},
       {"max_pool2d_global",
        {{{1, 2, 5, 6}}},
        BUILD(max_pool2d(x[0], {5, 6})),
-       EXPECTED(reference::reduce(x[0], {2, 3}, true, largest))},
+       EXPECTED(reference::reduce(x[0], {2, 3}, true, window_maximum))},
       {"max_pool1d",
        {{{2, 2, 8}}},
        BUILD(max_pool1d(x[0], 2, {.stride = 3, .dilation = 2})),
-       EXPECTED(pooled(x[0], {2, 2, 2}, {2}, {{3}, {0}, {2}}, largest))},
+       EXPECTED(pooled(x[0], {2, 2, 2}, {2}, {{3}, {0}, {2}}, window_maximum))},
       {"avg_pool2d",
        {images},
        BUILD(avg_pool2d(x[0], 2)),

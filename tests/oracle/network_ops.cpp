@@ -19,7 +19,7 @@ void read(const Call& c, const char* name, Setting& setting) {
 
 // Whatever options the op has, under PyTorch's names.
 template <class Options>
-Options options_of(const Call& c) {
+Options window_options_of(const Call& c) {
   Options options;
   read(c, "stride", options.stride);
   read(c, "padding", options.padding);
@@ -36,14 +36,14 @@ Options options_of(const Call& c) {
 
 template <class Options>
 Node convolved(const Call& c, Node (*convolve)(const Operand&, const Node&, const Options&)) {
-  return convolve(c.x[0], c.x[1], options_of<Options>(c));
+  return convolve(c.x[0], c.x[1], window_options_of<Options>(c));
 }
 
 template <class Size, class Options>
 Node pooled(const Call& c, Node (*pool)(const Operand&, Size, const Options&)) {
   std::remove_cvref_t<Size> size = 0;
   read(c, "kernel_size", size);
-  return pool(c.x[0], size, options_of<Options>(c));
+  return pool(c.x[0], size, window_options_of<Options>(c));
 }
 
 }  // namespace
