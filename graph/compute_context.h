@@ -18,6 +18,11 @@ enum class Reducer : uint8_t {
   min,
   logsumexp,
   squared_deviations,  ///< The sum of (x - mean)^2.
+  mean,                ///< Right even where the sum overflows.
+  /// The sum of x^2. Where that would overflow or lose terms to underflow, it is minus the root of
+  /// the mean of x^2 instead, which always fits.
+  guarded_squares,
+  guarded_squared_deviations,  ///< The same of x - mean.
 };
 
 /// What a kernel does with the destination's elements.

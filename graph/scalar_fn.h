@@ -8,6 +8,7 @@
 //   minimum, maximum   NaN if either operand is.
 //   chain              a * b, but 0 where a is 0, even if b is infinite or NaN.
 //   absorb             a * b, but 0 where either is 0.
+//   ldexp              a * 2^b for a whole number b, even where 2^b alone does not fit.
 #define WEFT_DETAIL_SCALAR_FUNCTIONS(X) \
   X(negate, 1, numbers, same)           \
   X(abs, 1, numbers, same)              \
@@ -36,7 +37,8 @@
   X(not_equal, 2, all, boolean)         \
   X(less, 2, all, boolean)              \
   X(less_equal, 2, all, boolean)        \
-  X(select, 3, all, same)
+  X(select, 3, all, same)               \
+  X(ldexp, 2, floats, same)
 
 namespace weft {
 

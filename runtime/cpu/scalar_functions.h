@@ -1,6 +1,7 @@
 // The CPU's version of each ScalarFn, under the same name. Booleans arrive as bytes.
 #pragma once
 
+#include <weft/runtime/cpu/float_parts.h>
 #include <weft/runtime/cpu/vector_math.h>
 
 #include <cmath>
@@ -38,12 +39,14 @@ constexpr auto abs = []<class T>(T a) -> T {
   return is_negative(a) ? negate(a) : a;
 };
 
-constexpr auto sign = []<class T>(T a) -> T { return a > 0 ? 1 : is_negative(a) ? T(-1) : a; };
+// Adding 0 keeps NaN, and turns -0 into 0.
+constexpr auto sign = []<class T>(T a) -> T { return a > 0 ? 1 : is_negative(a) ? T(-1) : a + 0; };
 
 constexpr auto remainder = []<class T>(T a, T b) -> T {
   T rest = 0;
   if constexpr (std::is_floating_point_v<T>) {
     rest = std::fmod(a, b);
+    if (rest == 0) return std::copysign(T{0}, b);
   } else if (b != 0 && !(is_negative(b) && b == T(-1))) {
     rest = a % b;
   }
@@ -63,6 +66,7 @@ constexpr auto divide = []<class T>(T a, T b) -> T {
 constexpr auto floor = [](auto a) { return std::floor(a); };
 constexpr auto sqrt = [](auto a) { return std::sqrt(a); };
 constexpr auto pow = [](auto a, auto b) { return std::pow(a, b); };
+constexpr auto ldexp = [](auto a, auto b) { return math::ldexp(a, b); };
 constexpr auto minimum = [](auto a, auto b) { return a != a ? a : a < b ? a : b; };
 constexpr auto maximum = [](auto a, auto b) { return a != a ? a : a > b ? a : b; };
 constexpr auto chain = []<class T>(T a, T b) { return a == 0 ? T{0} : a * b; };

@@ -17,7 +17,10 @@ const char* reducer_name(Reducer reducer) {
     case Reducer::max: return "max";
     case Reducer::min: return "min";
     case Reducer::logsumexp: return "logsumexp";
-    case Reducer::squared_deviations: return "squared_deviations";
+    case Reducer::squared_deviations:
+    case Reducer::guarded_squared_deviations: return "squared_deviations";
+    case Reducer::mean: return "mean";
+    case Reducer::guarded_squares: return "squares";
   }
   return "reduce";
 }

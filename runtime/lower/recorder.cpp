@@ -7,9 +7,15 @@
 namespace weft::detail {
 namespace {
 
+bool sums_squares(Reducer reducer) {
+  return reducer == Reducer::squared_deviations || reducer == Reducer::guarded_squares ||
+         reducer == Reducer::guarded_squared_deviations;
+}
+
 Number identity_of(Reducer reducer, DType dtype) {
   if (reducer == Reducer::prod) return 1;
-  if (reducer == Reducer::sum || reducer == Reducer::squared_deviations) return 0;
+  if (reducer == Reducer::sum || sums_squares(reducer)) return 0;
+  if (reducer == Reducer::mean) return std::numeric_limits<double>::quiet_NaN();
   const double infinity = std::numeric_limits<double>::infinity();
   const double extreme = reducer == Reducer::min ? infinity : -infinity;
   if (dtype == DType::boolean) return extreme > 0;
@@ -60,7 +66,7 @@ View Recorder::reduce(const Reduce& core, const Extents& dims, const Expr& value
     return map(result.dims, Expr(identity_of(core.reducer, result.dtype), result.dtype));
   }
   const Expr term = value.cast(result.dtype);
-  if (result.dims == dims && core.reducer != Reducer::squared_deviations) return map(dims, term);
+  if (result.dims == dims && !sums_squares(core.reducer)) return map(dims, term);
   return issuer_.issue({.core = core,
                         .before = issuer_.stage_for(dims, term),
                         .after = core_stage(result.dims, result.dtype)},
