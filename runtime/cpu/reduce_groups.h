@@ -150,11 +150,30 @@ struct RowGroup {
         totals[row] = Operation::combine(totals[row], is_new ? last : identity);
       }
     }
-    for (row = rows; row < kWidth; ++row) totals[row] = identity;
+    // Spare lanes repeat the first, so that they send no reducer down its careful path.
+    for (row = rows; row < kWidth; ++row) totals[row] = totals[0];
     // Each round halves both the number of vectors and the lanes that each row has in them.
     const int left = fold_lanes<Operation, 1, kBlockLanes<T>>(totals, kWidth);
     fold_lanes<Operation, kBlockLanes<T>, kWidth>(totals, left);
     return totals[0];
+  }
+};
+
+/// Another group, with the inputs of each output multiplied by a factor of its own.
+template <class Group, class V>
+struct ScaledGroup {
+  const Group& group;
+  V factor;
+  int64_t count = group.count;
+
+  V first() const { return group.first() * factor; }
+
+  template <class Operation, class Transform, class... Parameters>
+  V fold(Operation operation, Transform transform, Parameters... parameters) const {
+    const auto scaled = [transform](V x, V own_factor, Parameters... own) {
+      return transform(x * own_factor, own...);
+    };
+    return group.fold(operation, scaled, factor, parameters...);
   }
 };
 

@@ -1,3 +1,4 @@
+#include <weft/runtime/cpu/guarded_reducers.h>
 #include <weft/runtime/cpu/reduce_groups.h>
 #include <weft/runtime/cpu/reduce_loops.h>
 #include <weft/runtime/cpu/reducers.h>
@@ -25,7 +26,10 @@ void split_columns(V* vectors) {
 template <class Reducer>
 class Loops {
  public:
-  static ReduceLoops table() { return {kPlanes, kWidth, fold_rows, fold_columns, merge, finish}; }
+  template <auto Finish = Reducer::finish>
+  static ReduceLoops table() {
+    return {kPlanes, kWidth, fold_rows, fold_columns, merge, finish<Finish>};
+  }
 
  private:
   using T = typename Reducer::Element;
@@ -166,10 +170,12 @@ class Loops {
     }
   }
 
+  template <auto Finish>
   static void finish(const Partials& partials, int64_t outputs) {
     if (kPlanes == 1) return;
     for (int64_t output = 0; output < outputs; output += kWidth) {
-      store(plane(partials, 0) + output, Reducer::finish(read(partials, output)));
+      store(plane(partials, 0) + output,
+            Finish(read(partials, output), static_cast<double>(partials.count)));
     }
   }
 };
@@ -181,18 +187,18 @@ ReduceLoops extreme_loops(Reducer reducer) {
 }
 
 template <class T>
-ReduceLoops total_loops(Reducer reducer) {
-  return reducer == Reducer::sum ? Loops<reducers::Plain<T, reducers::Add>>::table()
-                                 : Loops<reducers::Plain<T, reducers::Multiply>>::table();
-}
-
-template <class T>
 ReduceLoops float_loops(Reducer reducer) {
+  using Squares = reducers::GuardedSquares<reducers::Squares<T>>;
+  using Deviations = reducers::GuardedSquares<reducers::SquaredDeviations<T>>;
   switch (reducer) {
+    case Reducer::sum: return Loops<reducers::Plain<T, reducers::Add>>::table();
+    case Reducer::prod: return Loops<reducers::Product<T>>::table();
+    case Reducer::mean: return Loops<reducers::Mean<T>>::table();
     case Reducer::logsumexp: return Loops<reducers::LogSumExp<T>>::table();
-    case Reducer::squared_deviations: return Loops<reducers::SquaredDeviations<T>>::table();
-    case Reducer::sum:
-    case Reducer::prod: return total_loops<T>(reducer);
+    case Reducer::guarded_squares: return Loops<Squares>::table();
+    case Reducer::guarded_squared_deviations: return Loops<Deviations>::table();
+    case Reducer::squared_deviations:
+      return Loops<Deviations>::template table<Deviations::finish_as_sum>();
     default: return extreme_loops<T>(reducer);
   }
 }
@@ -202,7 +208,9 @@ ReduceLoops float_loops(Reducer reducer) {
 ReduceLoops reduce_loops(Reducer reducer, DType dtype) {
   if (dtype == DType::f32) return float_loops<float>(reducer);
   if (dtype == DType::f64) return float_loops<double>(reducer);
-  if (reducer == Reducer::sum || reducer == Reducer::prod) return total_loops<uint64_t>(reducer);
+  if (reducer == Reducer::sum) return Loops<reducers::Plain<uint64_t, reducers::Add>>::table();
+  if (reducer == Reducer::prod)
+    return Loops<reducers::Plain<uint64_t, reducers::Multiply>>::table();
   if (dtype == DType::i32) return extreme_loops<int32_t>(reducer);
   return dtype == DType::i64 ? extreme_loops<int64_t>(reducer) : extreme_loops<uint8_t>(reducer);
 }

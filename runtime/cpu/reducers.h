@@ -70,7 +70,22 @@ struct Plain {
   static State merge(const State& a, const State& b, double /*count_a*/, double /*count_b*/) {
     return {Operation<T>::combine(a[0], b[0])};
   }
-  static Vec<T> finish(const State& state) { return state[0]; }
+  static Vec<T> finish(const State& state, double /*count*/) { return state[0]; }
+};
+
+template <class T>
+struct Squares {
+  using Element = T;
+  using V = Vec<T>;
+  using State = std::array<V, 1>;
+
+  template <class Group>
+  static State fold(const Group& group) {
+    return {group.fold(Add<T>{}, [](V x) { return x * x; })};
+  }
+  static State merge(const State& a, const State& b, double /*count_a*/, double /*count_b*/) {
+    return {a[0] + b[0]};
+  }
 };
 
 /// Two passes over each tile, and Chan's formula between tiles. The mean is kept as an offset from
@@ -97,7 +112,6 @@ struct SquaredDeviations {
     return {a[0], a[1] + delta * static_cast<T>(share),
             a[2] + b[2] + delta * delta * static_cast<T>(count_a * share)};
   }
-  static V finish(const State& state) { return state[2]; }
 };
 
 template <class T>
@@ -131,7 +145,7 @@ struct LogSumExp {
     };
     return {max, rescaled(a) + rescaled(b)};
   }
-  static V finish(const State& state) { return state[0] + math::log(state[1]); }
+  static V finish(const State& state, double /*count*/) { return state[0] + math::log(state[1]); }
 };
 
 }  // namespace weft::detail::cpu::reducers

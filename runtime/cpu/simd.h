@@ -95,6 +95,21 @@ inline V at_least(V x, V low) {
   return x < low ? low : x;
 }
 
+/// Whether a comparison holds in any lane.
+template <class Mask>
+inline bool any_lane(Mask mask) {
+#if defined(__AVX512F__)
+  const auto bits = reinterpret_cast<__m512i>(mask);
+  return _mm512_test_epi32_mask(bits, bits) != 0;
+#elif defined(__AVX__)
+  const auto bits = reinterpret_cast<__m256i>(mask);
+  return _mm256_testz_si256(bits, bits) == 0;
+#else
+  const auto words = reinterpret_cast<Vec<uint64_t>>(mask);
+  return (words[0] | words[1]) != 0;
+#endif
+}
+
 /// Lane `i` of the result is lane `Pick(i)` of `a` followed by `b`.
 template <auto Pick, class V>
 inline V shuffle(V a, V b) {

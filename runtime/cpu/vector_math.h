@@ -76,6 +76,11 @@ inline V exp_of_nonpositive(V x) {
 }
 
 template <class V>
+inline V sqrt(V x) {
+  return with_libm(x, [](Lane<V> a) { return std::sqrt(a); });
+}
+
+template <class V>
 inline V log(V x) {
   return with_eigen(x, [](const auto& a) { return a.log(); });
 }
@@ -109,7 +114,10 @@ inline V tanh(V x) {
 template <class V>
 inline V erf(V x) {
   if constexpr (kIsSingle<V>) {
-    return with_eigen(x, [](const auto& a) { return a.erf(); });
+    // Eigen's quotient of polynomials overshoots 1, and its numerator underflows before x does.
+    const V y = with_eigen(x, [](const auto& a) { return a.erf(); });
+    const V within = y > 1 ? splat(1.0F) : y < -1 ? splat(-1.0F) : y;
+    return x * x < 0x1p-60F ? x * (2 * std::numbers::inv_sqrtpi_v<float>) : within;
   } else {
     return with_libm(x, [](double a) { return std::erf(a); });
   }

@@ -68,6 +68,16 @@ __device__ inline T lowest() {
   }
 }
 
+template <class T>
+__device__ inline T largest_finite() {
+  return kSame<T, f32> ? T(0x1.fffffep127) : T(bits_as<f64>(0x7fefffffffffffffULL));
+}
+
+template <class T>
+__device__ inline T least_normal() {
+  return T(kSame<T, f32> ? 0x1p-126 : 0x1p-1022);
+}
+
 // Conversions, with the bits of the host's.
 
 __device__ inline f32 widen(bf16 x) { return bits_as<f32>(u32(x.bits) << 16); }
@@ -172,7 +182,7 @@ WEFT_MATH(tanh)
 WEFT_MATH(erf)
 WEFT_UNARY(negate, -wrapping(a))
 WEFT_UNARY(abs, a > 0 ? a : a == 0 ? T(0) : negate(a))
-WEFT_UNARY(sign, a > 0 ? T(1) : is_negative(a) ? T(-1) : a)
+WEFT_UNARY(sign, a > 0 ? T(1) : is_negative(a) ? T(-1) : a + 0)
 WEFT_BINARY(T, add, wrapping(a) + wrapping(b))
 WEFT_BINARY(T, subtract, wrapping(a) - wrapping(b))
 WEFT_BINARY(T, multiply, wrapping(a) * wrapping(b))
@@ -189,6 +199,15 @@ __device__ inline f32 pow(f32 a, f32 b) { return ::powf(a, b); }
 __device__ inline f64 pow(f64 a, f64 b) { return ::pow(a, b); }
 
 template <class T>
+__device__ inline T ldexp(T a, T b) {
+  constexpr T kBeyondAnyRange = 4096;
+  const int power = int(b > kBeyondAnyRange    ? kBeyondAnyRange
+                        : b > -kBeyondAnyRange ? b
+                                               : -kBeyondAnyRange);
+  return kSame<T, f32> ? T(::ldexpf(f32(a), power)) : T(::ldexp(f64(a), power));
+}
+
+template <class T>
 __device__ inline T select(bool condition, T a, T b) {
   return condition ? a : b;
 }
@@ -198,6 +217,7 @@ __device__ inline T remainder(T a, T b) {
   T rest = 0;
   if constexpr (kIsFloat<T>) {
     rest = kSame<T, f32> ? T(::fmodf(f32(a), f32(b))) : T(::fmod(f64(a), f64(b)));
+    if (rest == 0) return b < 0 ? -T(0) : T(0);
   } else if (b != 0 && i64(b) != -1) {
     rest = T(a % b);
   }
@@ -229,9 +249,70 @@ __device__ inline T divide(T a, T b) {
   };
 
 WEFT_PLAIN_REDUCER(Sum, T(0), fn::add)
-WEFT_PLAIN_REDUCER(Prod, T(1), fn::multiply)
 WEFT_PLAIN_REDUCER(Max, lowest<T>(), fn::maximum)
 WEFT_PLAIN_REDUCER(Min, highest<T>(), fn::minimum)
+
+template <class T>
+__device__ inline bool is_finite(T x) {
+  return fn::abs(x) <= largest_finite<T>();
+}
+
+/// Floats keep an exponent apart as soon as a partial product would leave their range.
+template <class T>
+struct Prod {
+  T value;
+  i64 exponent;
+
+  __device__ static Prod none() { return {1, 0}; }
+  __device__ static Prod of(T x) { return {x, 0}; }
+  __device__ Prod with(Prod other) const {
+    const T product = fn::multiply(value, other.value);
+    if constexpr (kIsFloat<T>) {
+      if (!is_finite(product) || fn::abs(product) < least_normal<T>()) {
+        const Prod a = in_parts();
+        const Prod b = other.in_parts();
+        return {a.value * b.value, a.exponent + b.exponent};
+      }
+    }
+    return {product, exponent + other.exponent};
+  }
+  __device__ T result() const {
+    if constexpr (kIsFloat<T>) {
+      return fn::ldexp(value, T(exponent));
+    } else {
+      return value;
+    }
+  }
+
+  __device__ Prod in_parts() const {
+    if (!is_finite(value)) return *this;
+    int own = 0;
+    const T significand = T(::frexp(f64(value), &own));
+    return {significand, exponent + own};
+  }
+};
+
+template <class T>
+struct Mean {
+  static constexpr T kShrink = T(0x1p-64);
+
+  T sum;
+  T shrunk_sum;  // Times kShrink, so that it cannot overflow.
+  i64 count;
+
+  __device__ static Mean none() { return {0, 0, 0}; }
+  __device__ static Mean of(T x) { return {x, x * kShrink, 1}; }
+  __device__ Mean with(Mean other) const {
+    return {sum + other.sum, shrunk_sum + other.shrunk_sum, count + other.count};
+  }
+  __device__ T result() const {
+    if (is_finite(sum)) return sum / T(count);
+    if (!is_finite(shrunk_sum)) return shrunk_sum;
+    // Rounding must not take the mean of the largest floats beyond them.
+    const T most = largest_finite<T>();
+    return fn::maximum(fn::minimum(shrunk_sum / T(count) / kShrink, most), -most);
+  }
+};
 
 template <class T>
 struct LogSumExp {
@@ -248,25 +329,76 @@ struct LogSumExp {
   __device__ T result() const { return max + fn::log(sum); }
 };
 
-/// Chan's formula. The mean is an offset from one of the inputs, which keeps its digits far from 0.
-template <class T>
-struct SquaredDeviations {
+/// The squares of the inputs or, by Chan's formula, of their deviations. The mean is an offset from
+/// one of the inputs, which keeps its digits far from 0. Outside the safe range `total` is minus
+/// the root of the mean square, and merging works on scaled values.
+template <class T, bool Centres, bool GivesSum = false>
+struct Squares {
   T count;
   T pivot;
   T offset;
   T total;
 
-  __device__ static SquaredDeviations none() { return {0, 0, 0, 0}; }
-  __device__ static SquaredDeviations of(T x) { return {1, x, 0, x - x}; }
-  __device__ SquaredDeviations with(SquaredDeviations other) const {
+  __device__ static Squares none() { return {0, 0, 0, 0}; }
+  __device__ static Squares of(T x) {
+    if (Centres) return {1, x, 0, x - x};
+    return {1, 0, 0, is_safe(x * x) ? x * x : 0 - fn::abs(x)};
+  }
+  __device__ Squares with(Squares other) const {
     if (count == 0 || other.count == 0) return count == 0 ? other : *this;
+    const Squares plain = unguarded_with(other);
+    if (total >= 0 && other.total >= 0 && is_safe(plain.total)) return plain;
+    const bool are_equal = pivot == other.pivot && offset == other.offset;
+    if (are_equal && plain.total == 0 && total == 0) return plain;
+    const T unit = unit_for(fn::maximum(largest(), other.largest()));
+    return scaled(1 / unit).unguarded_with(other.scaled(1 / unit)).unscaled(unit);
+  }
+  __device__ T result() const { return GivesSum ? scaled(1).total : total; }
+
+  // Beside a sum of this size, terms that underflowed do not matter.
+  __device__ static bool is_safe(T sum) {
+    return sum >= T(kSame<T, f32> ? 0x1p-80 : 0x1p-918) && sum <= largest_finite<T>();
+  }
+  // A power of two near `size` that is normal and has a normal inverse.
+  __device__ static T unit_for(T size) {
+    const T least = least_normal<T>();
+    int exponent = 0;
+    ::frexp(f64(size > 1 / least ? 1 / least : size > least ? size : least), &exponent);
+    return fn::ldexp(T(1), T(exponent - 1));
+  }
+  __device__ T largest() const {
+    const T root = total < 0 ? -total : fn::sqrt(total);
+    return fn::maximum(root, fn::maximum(fn::abs(pivot), fn::abs(offset)));
+  }
+  __device__ Squares unguarded_with(Squares other) const {
+    if (!Centres) return {count + other.count, 0, 0, total + other.total};
     const T share = other.count / (count + other.count);
     const T delta = (other.pivot - pivot) + (other.offset - offset);
     return {count + other.count, pivot, offset + delta * share,
             total + other.total + delta * delta * (count * share)};
   }
-  __device__ T result() const { return total; }
+  // The unguarded state of the inputs times `factor`.
+  __device__ Squares scaled(T factor) const {
+    const T own = total * factor;
+    return {count, pivot * factor, offset * factor, total < 0 ? own * (own * count) : own * factor};
+  }
+  // The guarded state of the inputs times `unit`. The pivot moves to the mean, which always fits.
+  __device__ Squares unscaled(T unit) const {
+    const T mean = pivot + offset;
+    const T sum = total * unit * unit;
+    const T root = fn::sqrt(total / count);
+    const T full_root = is_finite(root) ? fn::minimum(root * unit, largest_finite<T>()) : root;
+    return {count, mean * unit, (offset - (mean - pivot)) * unit,
+            is_safe(sum) ? sum : 0 - full_root};
+  }
 };
+
+template <class T>
+using SquaredDeviations = Squares<T, true, true>;
+template <class T>
+using GuardedSquares = Squares<T, false>;
+template <class T>
+using GuardedDeviations = Squares<T, true>;
 
 /// Merges the states of `count` threads that lie `stride` apart into that of the first. Both are
 /// powers of two, and the whole block must take part.

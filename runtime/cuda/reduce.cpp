@@ -72,6 +72,9 @@ const char* state_of(Reducer reducer) {
     case Reducer::min: return "Min";
     case Reducer::logsumexp: return "LogSumExp";
     case Reducer::squared_deviations: return "SquaredDeviations";
+    case Reducer::mean: return "Mean";
+    case Reducer::guarded_squares: return "GuardedSquares";
+    case Reducer::guarded_squared_deviations: return "GuardedDeviations";
   }
   fail("invalid Reducer");
 }
