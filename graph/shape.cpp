@@ -1,6 +1,7 @@
 #include <weft/graph/format.h>
 #include <weft/graph/shape.h>
 #include <weft/graph/shape_rules.h>
+#include <weft/graph/size_limit.h>
 
 #include <algorithm>
 #include <ostream>
@@ -8,13 +9,6 @@
 namespace weft {
 
 using detail::fail;
-
-namespace {
-
-// Leaves room to multiply by an element size and to add offsets without overflow.
-constexpr int64_t kMaxElements = int64_t{1} << 56;
-
-}  // namespace
 
 Dim::Dim(int64_t min, int64_t max) : min_(min), max_(max) {
   if (min < 0) fail("a dimension cannot be {}; Dim::dynamic() stands for an unknown one", min);
@@ -30,7 +24,7 @@ Shape::Shape(std::vector<Dim> dims) : dims_(std::move(dims)) {
   if (rank() > kMaxRank) fail("rank {} is above the limit of {}", rank(), kMaxRank);
   Dim least = 1;
   for (const Dim& dim : dims_) least = least * Dim(std::max<int64_t>(dim.min(), 1));
-  if (least.min() > kMaxElements) fail("the shape {} has more than 2^56 elements", *this);
+  if (least.min() > detail::kMostElements) fail("the shape {} has more than 2^56 elements", *this);
 }
 
 Shape Shape::unknown_rank() {

@@ -1,4 +1,5 @@
 #include <weft/graph/format.h>
+#include <weft/graph/size_limit.h>
 #include <weft/graph/view.h>
 
 #include <algorithm>
@@ -14,14 +15,28 @@ void require_axis(int axis, const View& view) {
   if (axis < 0 || axis >= view.rank()) fail("a view of {} has no axis {}", Shape(view.dims), axis);
 }
 
+// As for a Shape, an empty axis does not excuse the others: strides are products of those.
+void require_countable(const Extents& dims) {
+  int64_t count = 1;
+  for (const int64_t length : dims) {
+    if (length < 0) fail("the shape ({}) has a negative length", fmt::join(dims, ", "));
+    if (__builtin_mul_overflow(count, std::max<int64_t>(length, 1), &count) ||
+        count > detail::kMostElements) {
+      fail("the shape ({}) has more than 2^56 elements", fmt::join(dims, ", "));
+    }
+  }
+}
+
 }  // namespace
 
 int64_t element_count(const Extents& dims) {
+  require_countable(dims);
   return std::accumulate(dims.begin(), dims.end(), int64_t{1}, std::multiplies<>());
 }
 
 // Axes of length 1 always get stride 0, so that views of the same elements compare equal.
 View View::contiguous(int buffer, DType dtype, const Extents& dims) {
+  require_countable(dims);
   View view{buffer, dtype, 0, dims, Extents(dims.size())};
   int64_t stride = 1;
   for (int axis = view.rank() - 1; axis >= 0; --axis) {
@@ -38,6 +53,7 @@ bool View::is_contiguous() const {
 }
 
 View View::broadcast_to(const Extents& target) const {
+  require_countable(target);
   View view{buffer, dtype, offset, target, Extents(target.size())};
   const int lead = view.rank() - rank();
   for (int axis = 0; axis < rank(); ++axis) {
@@ -76,13 +92,19 @@ View View::move_axis(int from, int to) const {
 View View::slice(int axis, int64_t start, int64_t count, int64_t step) const {
   require_axis(axis, *this);
   const auto inside = [&](int64_t index) { return index >= 0 && index < dims[axis]; };
-  if (count < 0 || (count > 0 && !(inside(start) && inside(start + (count - 1) * step)))) {
+  const auto ends_inside = [&] {
+    int64_t last = 0;
+    return !__builtin_mul_overflow(count - 1, step, &last) &&
+           !__builtin_add_overflow(start, last, &last) && inside(last);
+  };
+  if (count < 0 || (count > 0 && !(inside(start) && ends_inside()))) {
     fail("{} elements from {} in steps of {} leave axis {} of {}", count, start, step, axis,
          Shape(dims));
   }
   View view = *this;
   if (count > 0) view.offset += start * strides[axis];
   view.dims[axis] = count;
+  require_countable(view.dims);  // A step of 0 repeats an element any number of times.
   view.strides[axis] = count > 1 ? strides[axis] * step : 0;
   return view;
 }

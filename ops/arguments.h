@@ -27,8 +27,9 @@ struct NodeOrNumber {
 
 /// An integer, or an integer node such as `dim(x, 0)` whose value is known once the feeds are.
 struct Size {
+  /// An unsigned number beyond i64 becomes the highest i64, and not a negative one.
   template <detail::Integer T>
-  Size(T number) : value(static_cast<int64_t>(number)) {}
+  Size(T number) : value(Number(number).as<int64_t>()) {}
   Size(const Node& node) : value(node) {}
   /// Throws unless the dimension is fixed.
   Size(const Dim& dim);

@@ -1,4 +1,5 @@
 #include <weft/graph/format.h>
+#include <weft/graph/size_limit.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/creation.h>
 #include <weft/ops/detail/integer_list.h>
@@ -28,6 +29,9 @@ Node with_valid_widths(const Node& x, const std::vector<PadWidth>& widths, PadMo
     if (!shape) fail("{} widths were given for the shape {}", bounds.size() / 2, context.shape(0));
     for (int side = 0; side < std::ssize(bounds); ++side) {
       if (bounds[side].max < 0) fail("a width cannot be {}; use slice", bounds[side].max);
+      // Within this limit, no sum of widths and lengths wraps around.
+      if (bounds[side].min > kMostElements)
+        fail("a width of {} is more than 2^56", bounds[side].min);
       if (mode != PadMode::constant && bounds[side].min > 0 && (*shape)[side / 2] == 0) {
         fail("axis {} of {} has no elements to repeat", side / 2, *shape);
       }

@@ -87,5 +87,39 @@ TEST(ShapeOps, IndicesOutOfRangeAreErrors) {
   EXPECT_ERROR(evaluate(gather(given(Values{}), given({0}, DType::i64))), "outside [0, 0)");
 }
 
+TEST(ShapeOps, NoArithmeticOnSizesWrapsAround) {
+  constexpr int64_t kHighest = std::numeric_limits<int64_t>::max();
+  const Node x = given({1, 2, 3, 4});
+  const Node fed = placeholder("size", {}, DType::i64);
+  for (const int64_t huge : {kHighest, kHighest - 1, kHighest / 2 + 1, int64_t{1} << 57}) {
+    const Feeds feeds{{fed, Tensor::full({}, huge, DType::i64)}};
+    for (const Size& size : {Size(huge), Size(fed)}) {
+      for (const PadMode mode :
+           {PadMode::constant, PadMode::edge, PadMode::reflect, PadMode::wrap}) {
+        EXPECT_ERROR(evaluate(pad(x, {{size, size}}, {.mode = mode}), feeds), "more than 2^56");
+      }
+      EXPECT_ERROR(evaluate(tile(x, {size}), feeds), "more than 2^56");
+      EXPECT_ERROR(evaluate(broadcast_shape(x, {size, 4}), feeds), "more than 2^56");
+      EXPECT_ERROR(evaluate(reshape(x, {size, size, 4}), feeds), "cannot reshape");
+      EXPECT_ERROR(evaluate(split_sizes(x, {size, size, 6})[2], feeds), "the sizes add up to");
+      EXPECT_ERROR(evaluate(arange(-huge, size), feeds), "arange");
+      EXPECT_TRUE(gives(slice(x, 0, -huge, size, huge), {1}, 0, feeds));
+      EXPECT_TRUE(gives(slice(x, 0, size, -huge - 1, -huge), {4}, 0, feeds));
+    }
+  }
+  EXPECT_TRUE(gives(slice(x, 0, 1, std::numeric_limits<size_t>::max()), {2, 3, 4}));
+  const Node pixel = given(Tensor::zeros({1, 1, 1, 1}));
+  EXPECT_ERROR(evaluate(max_pool2d(pixel, 1 << 30, {.padding = 1 << 29})), "more than 2^56");
+}
+
+TEST(ShapeOps, NoArithmeticOnViewsWrapsAround) {
+  constexpr int64_t kQuarterTurn = int64_t{1} << 62;
+  const View view = View::contiguous(0, DType::f32, {4});
+  EXPECT_ERROR(view.slice(0, 0, 5, kQuarterTurn), "leave axis 0");
+  EXPECT_ERROR(view.reshape({kQuarterTurn + 1, 4}), "more than 2^56");
+  EXPECT_ERROR(view.reshape({-1, -4}), "negative length");
+  EXPECT_ERROR(view.broadcast_to({kQuarterTurn, 4}), "more than 2^56");
+}
+
 }  // namespace
 }  // namespace weft
