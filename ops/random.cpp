@@ -9,6 +9,7 @@
 #include <weft/ops/random.h>
 #include <weft/ops/sizes.h>
 
+#include <cmath>
 #include <numbers>
 
 namespace weft {
@@ -16,6 +17,11 @@ namespace weft {
 using namespace detail;
 
 namespace {
+
+int significant_bits(DType dtype) {
+  if (is_half(dtype)) return dtype == DType::f16 ? 11 : 8;
+  return dtype == DType::f32 ? 24 : 53;
+}
 
 class Random final : public Op {
  public:
@@ -47,7 +53,7 @@ class Random final : public Op {
     }
     if (!is_half(dtype_)) return context.map(draw(0));
     // Rounding to a half type could reach 1, so the digits that it lacks are cut off.
-    const double steps = dtype_ == DType::f16 ? 0x1p11 : 0x1p8;
+    const double steps = std::ldexp(1.0, significant_bits(dtype_));
     return context.map(Expr::apply(ScalarFn::floor, {draw(0) * steps}) / steps);
   }
 
@@ -82,6 +88,13 @@ Node randint(int64_t low, int64_t high, const Sizes& shape, const RandintOptions
       fail("[{}, {}) must hold from 1 to 2^32 values", low, high);
     }
     for (const Number end : {low, high - 1}) end.require_fits(options.dtype);
+    if (is_float(options.dtype)) {
+      const int64_t most = int64_t{1} << significant_bits(options.dtype);
+      if (low < -most || high - 1 > most) {
+        fail("{} does not hold every integer in [{}, {}), only those from {} to {}", options.dtype,
+             low, high, -most, most);
+      }
+    }
     const Node unit = random_uniform(shape, {DType::f64, options.stream});
     return cast(cast(unit * count, DType::i64) + low, options.dtype);
   });

@@ -39,5 +39,27 @@ TEST(Init, NormalDrawsFollowTheBellIntoItsTails) {
   }
 }
 
+TEST(Init, UniformStaysWithinItsBoundsInEveryDtype) {
+  for (const DType dtype : {DType::f16, DType::bf16, DType::f32, DType::f64}) {
+    for (const auto& [low, high] : {std::pair{0.0, 1.0},
+                                    {-0.1, 0.1},
+                                    {-1.0, 0.0},
+                                    {0.7, 0.71},
+                                    {1.0, 1 + 1e-15},
+                                    {-1e-60, 1e-60}}) {
+      const auto [least, greatest] =
+          std::ranges::minmax(init::uniform(low, high)({5000}, dtype, 1).to_vector<double>());
+      EXPECT_GE(least, low) << dtype;
+      EXPECT_LT(greatest, high) << dtype;
+    }
+  }
+  const auto [least, greatest] =
+      std::ranges::minmax(init::uniform(-1e308, 1e308)({100}, DType::f64, 1).to_vector<double>());
+  EXPECT_TRUE(least < -1e307 && greatest > 1e307 && greatest < 1e308);
+  EXPECT_EQ(init::uniform(2, 2)({}, DType::f16, 1).item<double>(), 2);
+  EXPECT_ERROR(init::uniform(257, 258)({1}, DType::bf16, 1), "bf16 has no value in [257, 258)");
+  EXPECT_ERROR(init::uniform(0, 1e6)({1}, DType::f16, 1), "beyond the range of f16");
+}
+
 }  // namespace
 }  // namespace weft
