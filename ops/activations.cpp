@@ -19,20 +19,29 @@ constexpr double kNormalDensityAtZero = std::numbers::inv_sqrtpi * kInverseSqrt2
 constexpr double kGeluLinear = 4 * kNormalDensityAtZero;
 constexpr double kGeluCubic = kGeluLinear * 0.044715;
 
+// `x * sigmoid(-exponent)`. Far enough below 0 that is 0 whatever x is, so x is kept from -inf.
+Expr gated(const Expr& x, const Expr& exponent) {
+  constexpr double kGateIsShut = -1000;
+  return maximum(x, kGateIsShut) / (1 + exp(exponent));
+}
+
 Node exact_gelu(const Operand& x) {
   const auto value = [](const Exprs& a) {
-    return 0.5 * a[0] * (1 + Expr::apply(ScalarFn::erf, {a[0] * kInverseSqrt2}));
+    const Expr gate = 0.5 * (1 + Expr::apply(ScalarFn::erf, {a[0] * kInverseSqrt2}));
+    return Expr::apply(ScalarFn::chain, {gate, a[0]});
   };
-  return unary("gelu", x, value, [](const Node& a, const Node&) {
+  return unary("gelu", x, value, [](const Node& input, const Node&) {
+    const Node a = saturated(input);
     return 0.5 * (1 + erf(a * kInverseSqrt2)) + a * kNormalDensityAtZero * exp(-0.5 * square(a));
   });
 }
 
 Node approximate_gelu(const Operand& x) {
   const auto value = [](const Exprs& a) {
-    return a[0] / (1 + exp(a[0] * (-kGeluLinear - kGeluCubic * (a[0] * a[0]))));
+    return gated(a[0], a[0] * (a[0] * a[0] * -kGeluCubic + -kGeluLinear));
   };
-  return unary("gelu", x, value, [](const Node& a, const Node&) {
+  return unary("gelu", x, value, [](const Node& input, const Node&) {
+    const Node a = saturated(input);
     const Node squared = square(a);
     const Node gate = sigmoid(a * (kGeluLinear + kGeluCubic * squared));
     return gate + chain(gate * (1 - gate), a * (kGeluLinear + 3 * kGeluCubic * squared));
@@ -47,12 +56,19 @@ Node relu(const Operand& x) {
   const auto gradient = [](const GradientContext& c) {
     return Nodes{absorb(c.grad(), sign(c.output()))};
   };
-  return elementwise({"relu", DTypes::numbers, value, gradient}, x);
+  return elementwise({.function = "relu",
+                      .dtypes = DTypes::numbers,
+                      .value = value,
+                      .gradient = gradient,
+                      .gradient_is_exact = true},
+                     x);
 }
 
 Node leaky_relu(const Operand& x, double negative_slope) {
   return call("leaky_relu", x.location, [&] {
     require_dtype(x.dtype(), DTypes::floats);
+    // A slope of 0 would make NaN of -inf.
+    if (negative_slope == 0) return relu(x);
     return in_arithmetic_dtype(x,
                                [&](const Node& a) { return where(a > 0, a, a * negative_slope); });
   });
@@ -71,8 +87,9 @@ Node softplus(const Operand& x) {
 }
 
 Node silu(const Operand& x) {
-  const auto value = [](const Exprs& a) { return a[0] / (1 + exp(-a[0])); };
-  return unary("silu", x, value, [](const Node& a, const Node&) {
+  const auto value = [](const Exprs& a) { return gated(a[0], -a[0]); };
+  return unary("silu", x, value, [](const Node& input, const Node&) {
+    const Node a = saturated(input);
     const Node gate = sigmoid(a);
     return gate * (1 + a * (1 - gate));
   });

@@ -1,7 +1,6 @@
 #include <weft/graph/compute_context.h>
 #include <weft/graph/node_data.h>
 #include <weft/ops/arithmetic.h>
-#include <weft/ops/cast.h>
 #include <weft/ops/detail/elementwise_op.h>
 #include <weft/ops/detail/interval_arithmetic.h>
 #include <weft/ops/logic.h>
@@ -32,7 +31,9 @@ class NonZero final : public Op {
 
 Node division(const ElementwiseRule& rule, const NodeOrNumber& a, const NodeOrNumber& b) {
   return call(rule.function, a.location, [&] {
-    const Nodes nodes = to_nodes(std::vector{a, b});
+    const std::vector operands{a, b};
+    if (!is_integer(common_dtype(operands))) return elementwise(rule, operands);
+    const Nodes nodes = to_nodes(operands);
     const TensorType& divisor = type_of(nodes[1]);
     const auto may_be_zero = [](const Interval& value) { return value.contains(0); };
     const bool is_safe = !is_integer(divisor.dtype) ||
@@ -54,19 +55,33 @@ Node operator-(const Operand& x) {
   // Subtraction carries the bounds of sizes.
   if (x.has_value() && x.dtype() == DType::i64) return NodeOrNumber(0, x.location) - x;
   const auto gradient = [](const GradientContext& c) { return Nodes{-c.grad()}; };
-  return elementwise({"negate", DTypes::numbers, primitive<ScalarFn::negate>, gradient}, x);
+  return elementwise({.function = "negate",
+                      .dtypes = DTypes::numbers,
+                      .value = primitive<ScalarFn::negate>,
+                      .gradient = gradient,
+                      .gradient_is_exact = true},
+                     x);
 }
 
 Node operator+(const NodeOrNumber& a, const NodeOrNumber& b) {
   const auto gradient = [](const GradientContext& c) { return Nodes{c.grad(), c.grad()}; };
-  return elementwise(
-      {"add", DTypes::numbers, primitive<ScalarFn::add>, gradient, kSame, interval::add}, {a, b});
+  return elementwise({.function = "add",
+                      .dtypes = DTypes::numbers,
+                      .value = primitive<ScalarFn::add>,
+                      .gradient = gradient,
+                      .bounds = interval::add,
+                      .gradient_is_exact = true},
+                     {a, b});
 }
 
 Node operator-(const NodeOrNumber& a, const NodeOrNumber& b) {
   const auto gradient = [](const GradientContext& c) { return Nodes{c.grad(), -c.grad()}; };
-  return elementwise({"subtract", DTypes::numbers, primitive<ScalarFn::subtract>, gradient, kSame,
-                      interval::subtract},
+  return elementwise({.function = "subtract",
+                      .dtypes = DTypes::numbers,
+                      .value = primitive<ScalarFn::subtract>,
+                      .gradient = gradient,
+                      .bounds = interval::subtract,
+                      .gradient_is_exact = true},
                      {a, b});
 }
 
@@ -85,11 +100,8 @@ Node operator*(const NodeOrNumber& a, const NodeOrNumber& b) {
 
 Node operator/(const NodeOrNumber& a, const NodeOrNumber& b) {
   const auto gradient = [](const GradientContext& c) {
-    // 1 / b may overflow a half type where the gradient does not.
-    const DType wide = arithmetic_dtype(c.grad().dtype());
-    const Node scaled = chain(cast(c.grad(), wide), 1 / cast(c.input(1), wide));
-    return Nodes{cast(scaled, c.grad().dtype()),
-                 cast(chain(scaled, -cast(c.output(), wide)), c.grad().dtype())};
+    const Node scaled = chain(c.grad(), 1 / c.input(1));
+    return Nodes{scaled, chain(scaled, -c.output())};
   };
   return division(
       {"divide", DTypes::numbers, primitive<ScalarFn::divide>, gradient, kSame, interval::divide},

@@ -75,8 +75,12 @@ Node where(const Operand& condition, const NodeOrNumber& a, const NodeOrNumber& 
   const auto gradient = [](const GradientContext& c) {
     return Nodes{{}, where(c.input(0), c.grad(), 0), where(c.input(0), 0, c.grad())};
   };
-  return elementwise({"where", DTypes::all, primitive<ScalarFn::select>, gradient,
-                      ElementwiseRule::Signature::select},
+  return elementwise({.function = "where",
+                      .dtypes = DTypes::all,
+                      .value = primitive<ScalarFn::select>,
+                      .gradient = gradient,
+                      .signature = ElementwiseRule::Signature::select,
+                      .gradient_is_exact = true},
                      {{condition, condition.location}, a, b});
 }
 

@@ -1,4 +1,5 @@
 #include <weft/ops/arithmetic.h>
+#include <weft/ops/creation.h>
 #include <weft/ops/detail/elementwise_op.h>
 #include <weft/ops/logic.h>
 #include <weft/ops/math.h>
@@ -8,6 +9,19 @@
 namespace weft {
 
 using namespace detail;
+
+namespace {
+
+// Beyond the last odd float every exponent is even, and so is the rounded `b - 1`.
+Node power_less_one(const Node& a, const Node& b) {
+  const double last_odd = (a.dtype() == DType::f64 ? 0x1p53 : 0x1p24) - 1;
+  const Node one = ones_like(b);
+  const Node lost_sign =
+      where(abs(b - 1) > last_odd && abs(b) > last_odd, where(a < 0, -one, one), one);
+  return lost_sign * pow(a, b - 1);
+}
+
+}  // namespace
 
 Node exp(const Operand& x) {
   return unary("exp", x, primitive<ScalarFn::exp>, [](const Node&, const Node& y) { return y; });
@@ -44,7 +58,7 @@ Node pow(const NodeOrNumber& base, const NodeOrNumber& exponent) {
   const auto gradient = [](const GradientContext& c) {
     const Node& a = c.input(0);
     const Node& b = c.input(1);
-    return Nodes{chain(c.grad(), chain(b, pow(a, b - 1))),
+    return Nodes{chain(c.grad(), chain(b, power_less_one(a, b))),
                  chain(c.grad(), chain(c.output(), log(where(a == 0 && b >= 0, 1, a))))};
   };
   return elementwise({"pow", DTypes::floats, primitive<ScalarFn::pow>, gradient}, {base, exponent});
@@ -67,7 +81,7 @@ Node tanh(const Operand& x) {
 
 Node erf(const Operand& x) {
   return unary("erf", x, primitive<ScalarFn::erf>, [](const Node& a, const Node&) {
-    return 2 * std::numbers::inv_sqrtpi * exp(-square(a));
+    return 2 * std::numbers::inv_sqrtpi * exp(-square(saturated(a)));
   });
 }
 

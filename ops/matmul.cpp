@@ -1,6 +1,7 @@
 #include <weft/graph/compute_context.h>
 #include <weft/graph/format.h>
 #include <weft/graph/term.h>
+#include <weft/ops/cast.h>
 #include <weft/ops/detail/broadcast_op.h>
 #include <weft/ops/detail/matrix_shapes.h>
 #include <weft/ops/detail/reshape_op.h>
@@ -30,6 +31,14 @@ bool has_rank(const Node& x, int rank) { return x.shape().has_rank() && x.shape(
 bool may_be_vector(const Node& x) { return !x.shape().has_rank() || has_rank(x, 1); }
 
 /// Of operands with at least two axes.
+// The product, summed over the batches that `like` was broadcast to before it is narrowed.
+Node summed_product(const Node& a, const Node& b, const Node& like) {
+  const Node product = matmul(a, b);
+  if (!is_half(a.dtype()) || product.shape() == like.shape()) return sum_like(product, like);
+  return in_arithmetic_dtype(
+      a, [&](const Node& wide) { return sum_like(matmul(wide, cast(b, wide.dtype())), like); });
+}
+
 class MatMul final : public Op {
  public:
   std::string name() const override { return "MatMul"; }
@@ -62,7 +71,7 @@ class MatMul final : public Op {
     const auto flipped = [](const Node& x) { return swapaxes(x, -1, -2); };
     const auto rows = [](const Node& x) { return has_rank(x, 2) ? x : flatten(x, 0, -2); };
     if (has_rank(b, 2)) return {matmul(g, flipped(b)), matmul(flipped(rows(a)), rows(g))};
-    return {sum_like(matmul(g, flipped(b)), a), sum_like(matmul(flipped(a), g), b)};
+    return {summed_product(g, flipped(b), a), summed_product(flipped(a), g, b)};
   }
 };
 

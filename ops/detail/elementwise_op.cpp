@@ -1,6 +1,7 @@
 #include <weft/graph/compute_context.h>
 #include <weft/graph/format.h>
 #include <weft/graph/leaves.h>
+#include <weft/ops/arithmetic.h>
 #include <weft/ops/detail/broadcast_op.h>
 #include <weft/ops/detail/elementwise_op.h>
 
@@ -15,6 +16,8 @@ using Signature = ElementwiseRule::Signature;
 size_t first_value(const ElementwiseRule& rule) {
   return rule.signature == Signature::select ? 1 : 0;
 }
+
+Node widen_half(const Node& x) { return cast(x, arithmetic_dtype(x.dtype())); }
 
 class Elementwise final : public Op {
  public:
@@ -58,6 +61,22 @@ class Elementwise final : public Op {
 
   Nodes gradient(const GradientContext& context) const override {
     if (rule_.gradient == nullptr) return {};
+    const DType dtype = context.output().dtype();
+    if (!is_half(dtype) || rule_.gradient_is_exact) return summed_gradients(context);
+    std::vector<Input> inputs;
+    for (const Node& input : context.output().inputs()) inputs.emplace_back(widen_half(input));
+    const Node output = make_node(std::make_shared<Elementwise>(rule_), inputs);
+    const Node incoming = widen_half(context.grad());
+    Nodes gradients = summed_gradients({output, incoming});
+    for (Node& gradient : gradients) {
+      if (gradient.has_value()) gradient = cast(gradient, dtype);
+    }
+    return gradients;
+  }
+
+ private:
+  // The rule's gradients, with each broadcast undone.
+  Nodes summed_gradients(const GradientContext& context) const {
     Nodes gradients = rule_.gradient(context);
     const Nodes& inputs = context.output().inputs();
     const auto is_scalar = [](const Node& node) { return node.shape() == Shape{}; };
@@ -69,7 +88,6 @@ class Elementwise final : public Op {
     return gradients;
   }
 
- private:
   std::optional<std::vector<Interval>> bounds(const ShapeContext& context,
                                               const Shape& shape) const {
     const auto& a = context.type(0).values;
@@ -85,25 +103,40 @@ class Elementwise final : public Op {
   ElementwiseRule rule_;
 };
 
-}  // namespace
+bool is_number(const NodeOrNumber& operand) {
+  return std::holds_alternative<Number>(operand.value);
+}
 
-Nodes to_nodes(std::span<const NodeOrNumber> operands) {
-  std::optional<DType> of_nodes;
-  DType of_numbers = DType::boolean;
-  for (const NodeOrNumber& operand : operands) {
-    if (const Node* node = std::get_if<Node>(&operand.value)) {
-      of_nodes = of_nodes.value_or(node->dtype());
-    } else if (const DType dtype = std::get<Number>(operand.value).default_dtype();
-               dtype != DType::boolean && of_numbers != DType::f32) {
-      of_numbers = dtype;
+// The same operation on nodes of the half type `dtype`, in f32 so that its numbers stay f32 too.
+Node with_wide_numbers(const ElementwiseRule& rule, std::vector<NodeOrNumber> operands,
+                       DType dtype) {
+  for (NodeOrNumber& operand : operands) {
+    if (Node* node = std::get_if<Node>(&operand.value)) {
+      require_same_dtype(dtype, node->dtype());
+      *node = widen_half(*node);
     }
   }
+  return cast(elementwise(rule, operands), dtype);
+}
+
+}  // namespace
+
+DType common_dtype(std::span<const NodeOrNumber> operands) {
+  DType of_numbers = DType::boolean;
+  for (const NodeOrNumber& operand : operands) {
+    if (const Node* node = std::get_if<Node>(&operand.value)) return node->dtype();
+    const DType dtype = std::get<Number>(operand.value).default_dtype();
+    if (dtype != DType::boolean && of_numbers != DType::f32) of_numbers = dtype;
+  }
+  return of_numbers;
+}
+
+Nodes to_nodes(std::span<const NodeOrNumber> operands) {
   Nodes nodes;
   for (const NodeOrNumber& operand : operands) {
     const Number* number = std::get_if<Number>(&operand.value);
-    nodes.push_back(number != nullptr
-                        ? constant(Tensor::full({}, *number, of_nodes.value_or(of_numbers)))
-                        : std::get<Node>(operand.value));
+    nodes.push_back(number != nullptr ? constant(Tensor::full({}, *number, common_dtype(operands)))
+                                      : std::get<Node>(operand.value));
   }
   return nodes;
 }
@@ -111,6 +144,10 @@ Nodes to_nodes(std::span<const NodeOrNumber> operands) {
 Node elementwise(const ElementwiseRule& rule, const std::vector<NodeOrNumber>& operands) {
   return call(rule.function, operands[0].location, [&] {
     const std::span all(operands);
+    if (rule.signature == Signature::same && is_half(common_dtype(all)) &&
+        std::ranges::any_of(all, is_number)) {
+      return with_wide_numbers(rule, operands, common_dtype(all));
+    }
     std::vector<Input> inputs;
     for (const auto part : {all.first(first_value(rule)), all.subspan(first_value(rule))}) {
       for (Node& node : to_nodes(part)) inputs.emplace_back(std::move(node));
@@ -134,6 +171,11 @@ Node chain(const Node& gradient, const Node& derivative) {
                       .gradient = rule,
                       .is_product = true},
                      {gradient, derivative});
+}
+
+Node saturated(const Node& x) {
+  constexpr double kSaturation = 1000;  // exp(-x) is 0 from 746 on.
+  return clip(x, -kSaturation, kSaturation);
 }
 
 bool is_product(const Node& node) {

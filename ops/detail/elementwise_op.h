@@ -17,19 +17,26 @@ struct ElementwiseRule {
   const char* function;  ///< In snake case; the op's name is the same in Pascal case.
   DTypes dtypes;
   Expr (*value)(const Exprs& operands);
-  /// Per input, in the output's shape. Null where the derivative is 0 or there is none.
+  /// Per input, in the output's shape. Null where the derivative is 0 or there is none. It sees
+  /// half types widened, and an output that was not narrowed.
   Nodes (*gradient)(const GradientContext& context) = nullptr;
   Signature signature = Signature::same;
   /// For binary functions that sizes may pass through.
   Interval (*bounds)(Interval a, Interval b) = nullptr;
   /// Whether it multiplies its two operands, which forward mode treats apart.
   bool is_product = false;
+  /// Whether its gradient only keeps, negates or drops elements, and so need not widen a half type.
+  bool gradient_is_exact = false;
 };
 
+/// A number takes the dtype of the first node, but stays f32 in arithmetic with a half type.
 Node elementwise(const ElementwiseRule& rule, const std::vector<NodeOrNumber>& operands);
 Node elementwise(const ElementwiseRule& rule, const Operand& x);
 
-/// The operands as nodes: numbers take the dtype of the first node.
+/// The dtype of the first node or, if all are numbers, the one that they take by themselves.
+DType common_dtype(std::span<const NodeOrNumber> operands);
+
+/// The operands as nodes: numbers take the common dtype.
 Nodes to_nodes(std::span<const NodeOrNumber> operands);
 
 template <ScalarFn Function>
@@ -44,6 +51,10 @@ Node chain(const Node& gradient, const Node& derivative);
 /// `gradient * derivative`, but 0 where either is 0.
 Node absorb(const Node& gradient, const Node& derivative);
 
+/// `x` within bounds beyond which a function that saturates has stopped changing in every dtype.
+/// Derivatives that are built on it never meet infinity times 0, at any order.
+Node saturated(const Node& x);
+
 /// Whether `node` came from `*` or from `chain`.
 bool is_product(const Node& node);
 
@@ -53,9 +64,7 @@ template <class Derivative>
 Node unary(const char* function, const Operand& x, Expr (*value)(const Exprs&),
            Derivative /*derivative*/) {
   const auto gradient = [](const GradientContext& c) {
-    const DType wide = arithmetic_dtype(c.grad().dtype());
-    const Node slope = Derivative{}(cast(c.input(0), wide), cast(c.output(), wide));
-    return Nodes{cast(chain(cast(c.grad(), wide), slope), c.grad().dtype())};
+    return Nodes{chain(c.grad(), Derivative{}(c.input(0), c.output()))};
   };
   return elementwise({function, DTypes::floats, value, gradient}, x);
 }
