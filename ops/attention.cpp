@@ -8,13 +8,13 @@
 #include <weft/ops/detail/broadcast_op.h>
 #include <weft/ops/detail/matrix_shapes.h>
 #include <weft/ops/detail/reshape_op.h>
+#include <weft/ops/detail/softmax_op.h>
 #include <weft/ops/logic.h>
 #include <weft/ops/math.h>
 #include <weft/ops/matmul.h>
 #include <weft/ops/reductions.h>
 #include <weft/ops/reshape.h>
 #include <weft/ops/sizes.h>
-#include <weft/ops/softmax.h>
 #include <weft/ops/transpose.h>
 
 #include <cmath>
@@ -79,17 +79,18 @@ struct Settings {
     Node scores = scaled(matmul(q, flipped(k)), q);
     Node sees = mask;
     if (is_float(mask.dtype())) {
+      // Only a mask of -inf hides a key, and not the lowest float with a score that tips it over.
+      const double lowest = q.dtype() == DType::f64 ? std::numeric_limits<double>::lowest()
+                                                    : std::numeric_limits<float>::lowest();
       scores = scores + mask;
+      scores = where(scores == -INFINITY, lowest, scores);
       sees = mask != -INFINITY;
     }
     if (causal) {
       const Node last_seen = arange(dim(q, -2)) + dim(k, -2) - dim(q, -2);
       sees = sees && arange(dim(k, -2)) <= expand_dims(last_seen, 1);
     }
-    // Finite, so that a row that sees nothing is no NaN on its way to zeros.
-    const double lowest = q.dtype() == DType::f64 ? std::numeric_limits<double>::lowest()
-                                                  : std::numeric_limits<float>::lowest();
-    return where(sees, softmax(where(sees, scores, lowest)), 0);
+    return where(sees, softmax_with_limits(where(sees, scores, -INFINITY), -1), 0);
   }
 };
 

@@ -1,10 +1,13 @@
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/detail/elementwise_op.h>
 #include <weft/ops/detail/reduced_axes.h>
+#include <weft/ops/detail/softmax_op.h>
 #include <weft/ops/detail/softmax_terms.h>
 #include <weft/ops/math.h>
 #include <weft/ops/reductions.h>
 #include <weft/ops/softmax.h>
+
+#include <cmath>
 
 namespace weft {
 
@@ -14,9 +17,11 @@ namespace {
 
 class Softmax final : public Op {
  public:
-  Softmax(ReducedAxes axes, bool logarithm) : axes_(std::move(axes)), logarithm_(logarithm) {}
+  enum class Form : uint8_t { plain, logarithm, with_limits };
 
-  std::string name() const override { return logarithm_ ? "LogSoftmax" : "Softmax"; }
+  Softmax(ReducedAxes axes, Form form) : axes_(std::move(axes)), form_(form) {}
+
+  std::string name() const override { return form_ == Form::logarithm ? "LogSoftmax" : "Softmax"; }
 
   TensorType infer_shape(const ShapeContext& context) const override {
     require_dtype(context.dtype(0), DTypes::floats);
@@ -26,8 +31,10 @@ class Softmax final : public Op {
 
   View compute(ComputeContext& context) const override {
     const View& x = context.input(0);
-    const auto [max, weights, total] = SoftmaxTerms(context, x, *axes_.mask(context.types()));
-    if (!logarithm_) return context.map(Expr(weights) / total);
+    const std::vector<bool> mask = *axes_.mask(context.types());
+    if (form_ == Form::with_limits) return limits(context, x, mask);
+    const auto [max, weights, total] = SoftmaxTerms(context, x, mask);
+    if (form_ == Form::plain) return context.map(Expr(weights) / total);
     return context.map(Expr(x) - max - context.map(total.dims, log(Expr(total))));
   }
 
@@ -37,31 +44,46 @@ class Softmax final : public Op {
     const auto sum = [&](const Node& x) {
       return reduce_sum(x, axes_.axes(context), {.keepdims = true});
     };
-    if (logarithm_) return {g - chain(sum(g), exp(y))};
+    if (form_ == Form::logarithm) return {g - chain(sum(g), exp(y))};
     return {chain(g - sum(chain(g, y)), y)};
   }
 
  private:
+  static View limits(ComputeContext& context, const View& x, const std::vector<bool>& mask) {
+    const View max = context.reduce(Reducer::max, x.dims, x, mask);
+    const Expr shift = context.map(max.dims, where(Expr(max) == -INFINITY, 0, max));
+    const View weights = context.map(x.dims, exp(where(Expr(x) == shift, 0, Expr(x) - shift)));
+    const View total = context.reduce(Reducer::sum, x.dims, weights, mask);
+    // The highest weight is 1, unless all are 0.
+    return context.map(Expr(weights) / context.map(total.dims, maximum(Expr(total), 1)));
+  }
+
   ReducedAxes axes_;
-  bool logarithm_;
+  Form form_;
 };
 
-Node make_softmax(const char* function, const Operand& x, const Axes& axes, bool logarithm) {
+Node make_softmax(const char* function, const Operand& x, const Axes& axes, Softmax::Form form) {
   return call(function, x.location, [&] {
     return in_arithmetic_dtype(x, [&](const Node& wide) {
       std::vector<Input> inputs{wide};
       const ReducedAxes along(axes, inputs);
-      return make_node(std::make_shared<Softmax>(along, logarithm), inputs);
+      return make_node(std::make_shared<Softmax>(along, form), inputs);
     });
   });
 }
 
 }  // namespace
 
-Node softmax(const Operand& x, const Axes& axis) { return make_softmax("softmax", x, axis, false); }
+Node softmax(const Operand& x, const Axes& axis) {
+  return make_softmax("softmax", x, axis, Softmax::Form::plain);
+}
 
 Node log_softmax(const Operand& x, const Axes& axis) {
-  return make_softmax("log_softmax", x, axis, true);
+  return make_softmax("log_softmax", x, axis, Softmax::Form::logarithm);
+}
+
+Node detail::softmax_with_limits(const Node& x, const Axes& axes) {
+  return make_softmax("softmax", x, axes, Softmax::Form::with_limits);
 }
 
 }  // namespace weft

@@ -116,5 +116,19 @@ TEST(DynamicSlice, MistakesAreNamed) {
                "the index -1 is outside [0, 3)");
 }
 
+TEST(Attention, AHiddenKeyNeverTiesWithTheLowestMask) {
+  for (const DType dtype : {DType::f32, DType::f64}) {
+    const double lowest = dtype == DType::f32 ? std::numeric_limits<float>::lowest()
+                                              : std::numeric_limits<double>::lowest();
+    const AttentionOptions options{.mask = given({lowest, 0}, dtype), .causal = true};
+    const Node zeros = given(Tensor::zeros({2, 1}, dtype));
+    const Node v = given(tensor({2, 1}, {6, 8}, dtype));
+    const Node y = attention(zeros, zeros, v, options);
+    EXPECT_TRUE(gives(y, {6, 8}));
+    EXPECT_TRUE(gives(derivative(y, v), {1, 1}));
+    EXPECT_TRUE(gives(attention(zeros + 1, zeros + lowest / 2, v, options), {6, 8}));
+  }
+}
+
 }  // namespace
 }  // namespace weft
