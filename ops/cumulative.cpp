@@ -1,5 +1,6 @@
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/cumulative.h>
+#include <weft/ops/detail/partial_products.h>
 #include <weft/ops/detail/recurrence.h>
 #include <weft/ops/detail/reduction_op.h>
 #include <weft/ops/reshape.h>
@@ -58,6 +59,9 @@ Node cumsum(const Operand& x, const Size& axis, const CumulativeOptions& options
 
 Node cumprod(const Operand& x, const Size& axis, const CumulativeOptions& options) {
   return reduction("cumprod", x, options.dtype, DType::i64, [&](const Node& wide) {
+    if (is_float(wide.dtype())) {
+      return running_product(wide, to_node(axis), options.reverse, options.exclusive);
+    }
     const Node factors = as_accumulator(wide);
     const Node earlier = product_of_earlier(factors, to_node(axis), options.reverse);
     return options.exclusive ? earlier : earlier * factors;

@@ -1,8 +1,10 @@
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/detail/broadcast_op.h>
 #include <weft/ops/detail/elementwise_op.h>
-#include <weft/ops/detail/recurrence.h>
+#include <weft/ops/detail/partial_products.h>
 #include <weft/ops/detail/reduction_op.h>
+
+#include <algorithm>
 
 namespace weft {
 
@@ -23,17 +25,47 @@ class ReduceSum final : public Reduction {
 
 class ReduceProd final : public Reduction {
  public:
-  using Reduction::Reduction;
+  ReduceProd(Reducer reducer, ReducedAxes axes, KeepDims keepdims, std::optional<Number> initial)
+      : Reduction(reducer, std::move(axes), std::move(keepdims)), initial_(initial) {}
 
   std::string name() const override { return "ReduceProd"; }
 
-  // The product of all the others, without a division, so that zeros are no special case.
-  Nodes gradient(const GradientContext& context) const override {
-    const Node& x = context.input(0);
-    const Axes along = axes().axes(context);
-    const Node others = product_of_earlier(x, along, false) * product_of_earlier(x, along, true);
-    return {chain(spread(context, context.grad()), others)};
+  TensorType infer_shape(const ShapeContext& context) const override {
+    if (initial_) initial_->require_fits(context.dtype(0));
+    return Reduction::infer_shape(context);
   }
+
+  // The initial value joins the reduction, since the product without it may be out of range.
+  View compute(ComputeContext& context) const override {
+    if (!initial_) return Reduction::compute(context);
+    const View& x = context.input(0);
+    const Expr initial(*initial_, x.dtype);
+    const std::vector<bool> mask = *axes().mask(context.types());
+    const auto axis = static_cast<int>(std::find(mask.begin(), mask.end(), true) - mask.begin());
+    if (axis == x.rank()) return context.map(initial * x);
+    if (x.size() == 0) return context.map(initial);
+
+    Extents dims = x.dims;
+    ++dims[axis];
+    const View factors = context.allocate(dims, x.dtype);
+    context.store(factors.slice(axis, 0, x.dims[axis]), x, Write::replace);
+    View added = factors.slice(axis, x.dims[axis], 1);
+    context.store(added, 1, Write::replace);
+    for (int other = 0; other < x.rank(); ++other) {
+      if (mask[other]) added = added.slice(other, 0, 1);
+    }
+    context.store(added, initial, Write::replace);
+    return context.reshape(context.reduce(reducer(), dims, factors, mask), context.output_dims());
+  }
+
+  Nodes gradient(const GradientContext& context) const override {
+    return {weighted_product_of_others(context.input(0), axes().axes(context),
+                                       spread(context, context.grad()),
+                                       initial_.value_or(1).as<double>())};
+  }
+
+ private:
+  std::optional<Number> initial_;
 };
 
 }  // namespace
@@ -48,9 +80,8 @@ Node reduce_sum(const Operand& x, const Axes& axes, const ReduceOptions& options
 
 Node reduce_prod(const Operand& x, const Axes& axes, const ReduceOptions& options) {
   return reduction("reduce_prod", x, options.dtype, DType::i64, [&](const Node& wide) {
-    const Node factors = as_accumulator(wide);
-    const Node product = make_reduction<ReduceProd>(Reducer::prod, factors, axes, options.keepdims);
-    return options.initial ? product * *options.initial : product;
+    return make_reduction<ReduceProd>(Reducer::prod, as_accumulator(wide), axes, options.keepdims,
+                                      options.initial);
   });
 }
 

@@ -77,11 +77,17 @@ Node recurrence(const Node& a, const Node& b, const Axes& axes, bool reverse, in
 }  // namespace
 
 Node product_of_earlier(const Node& x, const Axes& axes, bool reverse) {
-  return recurrence(x, zeros_like(x), axes, reverse, 1);
+  // Adding -0, unlike 0, keeps the sign of a zero.
+  return recurrence(x, full_like(x, -0.0), axes, reverse, 1);
 }
 
 Node sum_of_earlier(const Node& x, const Axes& axes, bool reverse) {
   return recurrence(ones_like(x), x, axes, reverse, 0);
+}
+
+Node weighted_sum_of_earlier(const Node& terms, const Node& factors, const Axes& axes,
+                             bool reverse) {
+  return recurrence(factors, terms, axes, reverse, 0);
 }
 
 }  // namespace weft::detail

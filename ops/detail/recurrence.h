@@ -9,4 +9,8 @@ namespace weft::detail {
 Node product_of_earlier(const Node& x, const Axes& axes, bool reverse);
 Node sum_of_earlier(const Node& x, const Axes& axes, bool reverse);
 
+/// The same sum, with each term multiplied by the `factors` that lie between it and the element.
+Node weighted_sum_of_earlier(const Node& terms, const Node& factors, const Axes& axes,
+                             bool reverse);
+
 }  // namespace weft::detail

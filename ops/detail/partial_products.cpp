@@ -1,0 +1,129 @@
+#include <weft/graph/compute_context.h>
+#include <weft/ops/arithmetic.h>
+#include <weft/ops/detail/elementwise_op.h>
+#include <weft/ops/detail/partial_products.h>
+#include <weft/ops/detail/recurrence.h>
+#include <weft/ops/detail/reduced_axes.h>
+#include <weft/ops/logic.h>
+#include <weft/ops/math.h>
+#include <weft/ops/reductions.h>
+
+#include <cmath>
+#include <numbers>
+
+namespace weft::detail {
+namespace {
+
+Node times_two_to(const Node& x, const Node& exponent) {
+  const auto gradient = [](const GradientContext& c) {
+    return Nodes{times_two_to(c.grad(), c.input(1))};
+  };
+  return elementwise({"ldexp", DTypes::floats, primitive<ScalarFn::ldexp>, gradient},
+                     {x, exponent});
+}
+
+// log2|x| on a grid, so that sums of it are exact in any order. It is 0 for 0, inf and NaN.
+Node coarse_log2(const Node& x) {
+  const auto value = [](const Exprs& a) {
+    constexpr double kSteps = 0x1p20;
+    const Expr size = abs(a[0]);
+    const Expr in_steps = log(size) * (std::numbers::log2e * kSteps);
+    const Expr rounded = Expr::apply(ScalarFn::floor, {in_steps + 0.5}) * (1 / kSteps);
+    return where(size > 0 && size < INFINITY, rounded, 0);
+  };
+  return elementwise({"coarse_log2", DTypes::floats, value}, x);
+}
+
+/// `x` as `factors * 2^exponents` in f64, where every run of factors multiplies to about 1.
+struct Balanced {
+  Balanced(const Node& x, const Axes& axes, bool reverse) {
+    const Node wide = cast(x, DType::f64);
+    const Node logs = coarse_log2(wide);
+    const Node earlier_logs = sum_of_earlier(logs, axes, reverse);
+    earlier_exponents = floor(earlier_logs);
+    exponents = floor(earlier_logs + logs) - earlier_exponents;
+    factors = times_two_to(wide, -exponents);
+    earlier_factors = product_of_earlier(factors, axes, reverse);
+  }
+
+  Node running_exponents(bool exclusive) const {
+    return exclusive ? earlier_exponents : earlier_exponents + exponents;
+  }
+
+  Node factors;
+  Node exponents;
+  Node earlier_factors;    ///< The product of the factors before each one.
+  Node earlier_exponents;  ///< The sum of their exponents.
+};
+
+/// From `x` and the result. The chain rule would pass through the size of each product, which may
+/// be out of range where its gradient is not.
+class RunningProduct final : public Op {
+ public:
+  RunningProduct(ReducedAxes axes, bool reverse, bool exclusive)
+      : axes_(std::move(axes)), reverse_(reverse), exclusive_(exclusive) {}
+
+  std::string name() const override { return "RunningProduct"; }
+  TensorType infer_shape(const ShapeContext& context) const override { return context.type(0); }
+  View compute(ComputeContext& context) const override { return context.input(1); }
+
+  // The products that matter span the squared range of x. For f32 that fits f64, and for f64 they
+  // are taken in bands, each scaled to fit.
+  Nodes gradient(const GradientContext& context) const override {
+    constexpr double kBand = 1000;
+    const Node& x = context.input(0);
+    const Axes along = axes_.axes(context);
+    const Balanced balanced(x, along, reverse_);
+    const Node sizes = balanced.running_exponents(exclusive_);
+    const auto part = [&](const Node& incoming, double scale) {
+      const Node scaled = times_two_to(incoming, minimum(sizes - scale, kBand));
+      const Node terms = exclusive_ ? scaled : chain(scaled, balanced.factors);
+      Node later = weighted_sum_of_earlier(terms, balanced.factors, along, !reverse_);
+      if (!exclusive_) later = later + scaled;
+      return times_two_to(chain(later, balanced.earlier_factors), scale - balanced.exponents);
+    };
+    const Node incoming = cast(context.grad(), DType::f64);
+    if (x.dtype() == DType::f32) return {cast(part(incoming, 0), x.dtype())};
+
+    const Node scales = sign(sizes) * floor(abs(clip(sizes, -kBand, 2 * kBand)) / kBand) * kBand;
+    Node total = part(where(scales == 0, incoming, 0), 0);
+    for (const double scale : {-kBand, kBand, 2 * kBand}) {
+      // Lines without such products stay out of it, or their higher derivatives would overflow.
+      const Node in_band = scales == scale;
+      const Node is_needed = reduce_any(in_band, along, {.keepdims = true});
+      total = total + where(is_needed, part(where(in_band, incoming, 0), scale), 0);
+    }
+    return {total};
+  }
+
+ private:
+  ReducedAxes axes_;
+  bool reverse_;
+  bool exclusive_;
+};
+
+}  // namespace
+
+Node running_product(const Node& x, const Axes& axes, bool reverse, bool exclusive) {
+  const Balanced balanced(x, axes, reverse);
+  const Node& earlier = balanced.earlier_factors;
+  const Node value = times_two_to(exclusive ? earlier : earlier * balanced.factors,
+                                  balanced.running_exponents(exclusive));
+  std::vector<Input> inputs{{x, Use::gradient_only}, cast(value, x.dtype())};
+  const ReducedAxes along(axes, inputs);
+  return make_node(std::make_shared<RunningProduct>(along, reverse, exclusive), inputs);
+}
+
+// Without a division, so that zeros are no special case.
+Node weighted_product_of_others(const Node& x, const Axes& axes, const Node& weight,
+                                double initial) {
+  const Balanced balanced(x, axes, false);
+  int initial_exponent = 0;
+  const double initial_factor = std::frexp(initial, &initial_exponent);
+  const Node factors = balanced.earlier_factors * product_of_earlier(balanced.factors, axes, true);
+  const Node all_exponents = reduce_sum(balanced.exponents, axes, {true, initial_exponent});
+  const Node weighted = chain(cast(weight, DType::f64), factors * initial_factor);
+  return cast(times_two_to(weighted, all_exponents - balanced.exponents), x.dtype());
+}
+
+}  // namespace weft::detail
