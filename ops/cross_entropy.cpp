@@ -72,7 +72,8 @@ Node cross_entropy(const Operand& logits, const Node& labels, const CrossEntropy
       losses = where(counts, losses, 0);
       if (options.reduction == LossReduction::none) return losses;
       if (options.reduction == LossReduction::sum) return reduce_sum(losses);
-      return reduce_sum(losses) / maximum(reduce_sum(counts, {.dtype = wide.dtype()}), 1);
+      // Divided first, since the sum may overflow where the mean does not.
+      return reduce_sum(losses / maximum(reduce_sum(counts, {.dtype = wide.dtype()}), 1));
     });
   });
 }

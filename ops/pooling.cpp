@@ -5,6 +5,7 @@
 #include <weft/ops/detail/window_sum.h>
 #include <weft/ops/pooling.h>
 
+#include <bit>
 #include <cmath>
 
 namespace weft {
@@ -124,6 +125,13 @@ Node max_pool(const char* function, const Operand& x, const Setting& size,
   });
 }
 
+// A power of two, which changes no digit, and is so small that no sum over the window overflows.
+double scale_against_overflow(const Window& window) {
+  uint64_t taps = 1;
+  for (const WindowAxis& along : window) taps *= along.size;
+  return 1 / static_cast<double>(std::bit_ceil(taps));
+}
+
 template <class Setting>
 Node avg_pool(const char* function, const Operand& x, const Setting& size,
               const AvgPoolOptions<Setting>& options) {
@@ -132,7 +140,9 @@ Node avg_pool(const char* function, const Operand& x, const Setting& size,
         pool_window(size, {options.stride, options.padding, 1, options.ceil_mode});
     return in_arithmetic_dtype(float_images(x, window), [&](const Node& wide) {
       const auto count = std::make_shared<WindowCount>(window, options.count_include_pad);
-      return window_sum(wide, window) / make_node(count, {{wide, Use::shape_only}});
+      const double scale = scale_against_overflow(window);
+      return scaled_window_sum(wide, window, scale) /
+             (make_node(count, {{wide, Use::shape_only}}) * scale);
     });
   });
 }

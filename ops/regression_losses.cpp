@@ -1,6 +1,8 @@
 #include <weft/graph/format.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/detail/elementwise_loss.h>
+#include <weft/ops/detail/reduced_axes.h>
+#include <weft/ops/detail/squares.h>
 #include <weft/ops/logic.h>
 
 namespace weft {
@@ -8,8 +10,15 @@ namespace weft {
 using namespace detail;
 
 Node mse_loss(const Operand& prediction, const Node& target, const LossOptions& options) {
-  return elementwise_loss("mse_loss", prediction, target, options.reduction,
-                          [](const Node& x, const Node& y) { return square(x - y); });
+  if (options.reduction != LossReduction::mean) {
+    return elementwise_loss("mse_loss", prediction, target, options.reduction,
+                            [](const Node& x, const Node& y) { return square(x - y); });
+  }
+  // One square may overflow where their mean does not.
+  const auto mean = [](const Node& x, const Node& y) {
+    return divided_squares(x - y, Axes::all(), cast(reduced_count(x, Axes::all()), x.dtype()), {});
+  };
+  return elementwise_loss("mse_loss", prediction, target, LossReduction::none, mean);
 }
 
 Node l1_loss(const Operand& prediction, const Node& target, const LossOptions& options) {

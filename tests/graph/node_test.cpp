@@ -23,10 +23,10 @@ TEST(Node, ErrorsNameTheOpTheShapesAndTheLine) {
 TEST(Node, PartsOfComposedOpsAndGradientsPointAtTheUsersLine) {
   const Node x = placeholder("x", {3});
   const int line = __LINE__ + 1;
-  const Node mean = reduce_mean(x);
-  EXPECT_EQ(mean.inputs()[0].origin().location.line, line);
-  EXPECT_STREQ(mean.inputs()[0].origin().function, "reduce_mean");
-  const Origin backward = gradients(mean, {x})[0].origin();
+  const Node norm = reduce_norm(x, {.ord = 1});
+  EXPECT_EQ(norm.inputs()[0].origin().location.line, line);
+  EXPECT_STREQ(norm.inputs()[0].origin().function, "reduce_norm");
+  const Origin backward = gradients(norm, {x})[0].origin();
   EXPECT_EQ(backward.location.line, line);
   EXPECT_TRUE(backward.backward);
   EXPECT_ERROR(nn::Linear("fc", 4, 2)(x), "Linear: inner dimensions differ: (3) x (4, 2)");

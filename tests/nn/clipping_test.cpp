@@ -32,5 +32,18 @@ TEST(Clipping, BadArgumentsAreErrors) {
                "clip_by_global_norm: gradients[0] is i32, not a float, at clipping_test.cpp:");
 }
 
+TEST(Clipping, GradientsOfAnySize) {
+  EXPECT_TRUE(gives(global_norm({given({3e19}), given({4e19})}), {5e19}, 1e-7));
+  EXPECT_TRUE(gives(global_norm({given({3e-30}), given({4e-30})}) * 1e30, {5}, 1e-7));
+  for (const Node& huge : {given({2.4e38, 3.2e38}), given({1.2e308, 1.6e308}, DType::f64)}) {
+    EXPECT_TRUE(gives(clip_by_global_norm({huge}, 0.5)[0], {0.3, 0.4}, 1e-7));
+  }
+}
+
+TEST(Clipping, TheNormIsSmoothWhereOneTensorIsAllZeros) {
+  const Node zero = given({0});
+  EXPECT_TRUE(gives(derivative(global_norm({zero, given({4})}), zero, 2), {0.25}));
+}
+
 }  // namespace
 }  // namespace weft
