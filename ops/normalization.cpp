@@ -3,6 +3,7 @@
 #include <weft/graph/term.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/cast.h>
+#include <weft/ops/collectives.h>
 #include <weft/ops/creation.h>
 #include <weft/ops/detail/batch_statistics.h>
 #include <weft/ops/detail/reduced_axes.h>
@@ -12,19 +13,42 @@
 #include <weft/ops/reductions.h>
 #include <weft/ops/sizes.h>
 
+#include <cmath>
+
 namespace weft {
 
 using namespace detail;
 
 namespace {
 
-/// `(x - mean) * scale`, where both are statistics of `x`. Its one rule covers all three paths to
-/// `x` with two reductions, and needs only the result. Without axes the statistics are a batch's,
-/// and the last input is their count.
+/// What the two ops of a normalisation share. Their inputs are `x`, one statistic, the number of
+/// values in each statistic and, if they centre, the shift and the offset of `Moments`.
+struct Normalization {
+  ReducedAxes axes;
+  bool centres;
+  bool spans_ranks;
+
+  Node total(const Node& own) const { return spans_ranks ? all_reduce(own) : own; }
+
+  Moments moments(const GradientContext& context) const {
+    return centres ? Moments{{}, context.input(3), context.input(4)} : Moments{};
+  }
+};
+
+template <class NormalizationOp, class... Settings>
+Node make_normalization(std::vector<Input> inputs, const Moments& moments, const Axes& axes,
+                        bool spans_ranks, Settings... settings) {
+  const bool centres = moments.shift.has_value();
+  if (centres) inputs.insert(inputs.end(), {moments.shift, moments.offset});
+  const Normalization setup{ReducedAxes(axes, inputs), centres, spans_ranks};
+  return make_node(std::make_shared<NormalizationOp>(setup, settings...), inputs);
+}
+
+/// `(x - mean) * kHeadroom * scale`, where the statistic is the scale. Its one rule covers all
+/// paths to `x` with two reductions, and needs only the result.
 class Normalize final : public Op {
  public:
-  Normalize(std::optional<ReducedAxes> axes, bool centres)
-      : axes_(std::move(axes)), centres_(centres) {}
+  explicit Normalize(Normalization setup) : setup_(std::move(setup)) {}
 
   std::string name() const override { return "Normalize"; }
 
@@ -33,38 +57,74 @@ class Normalize final : public Op {
   }
 
   View compute(ComputeContext& context) const override {
-    const Expr x = context.input(0);
-    return context.map((centres_ ? x - context.input(2) : x) * context.input(1));
+    const Expr x = Expr(context.input(0)) * kHeadroom;
+    const View& scale = context.input(1);
+    if (!setup_.centres) return context.map(x * scale);
+    const View bias = context.map(scale.dims, -Expr(context.input(4)) * scale);
+    return context.map((x + context.input(3)) * scale + bias);
   }
 
   std::vector<Node> gradient(const GradientContext& context) const override {
     const auto mean = [&](const Node& x) {
-      return axes_ ? reduce_mean(x, axes_->axes(context), {.keepdims = true})
-                   : channel_mean(x, context.input(3));
+      return setup_.total(reduce_sum(x, setup_.axes.axes(context), {.keepdims = true})) /
+             context.input(2);
     };
     const Node& g = context.grad();
     const Node& y = context.output();
-    return {((centres_ ? g - mean(g) : g) - y * mean(g * y)) * context.input(1)};
+    return {((setup_.centres ? g - mean(g) : g) - y * mean(g * y)) * context.input(1) * kHeadroom};
   }
 
  private:
-  std::optional<ReducedAxes> axes_;
-  bool centres_;
+  Normalization setup_;
 };
 
-Node inverse_root(const Node& variance, const NormalizationOptions& options) {
+/// `1 / (sqrt(variance + eps) * kHeadroom)`, where the statistic is the standard deviation, since
+/// the variance may not fit. Its rule bypasses that, which has a kink at 0.
+class NormalizingScale final : public Op {
+ public:
+  NormalizingScale(Normalization setup, double eps) : setup_(std::move(setup)), eps_(eps) {}
+
+  std::string name() const override { return "NormalizingScale"; }
+  TensorType infer_shape(const ShapeContext& context) const override { return context.type(1); }
+
+  View compute(ComputeContext& context) const override {
+    const Expr deviation = context.input(1);
+    const Expr larger = maximum(deviation, std::sqrt(eps_));
+    const Expr ratio = minimum(deviation, std::sqrt(eps_)) / larger;
+    return context.map(1 / kHeadroom / (larger * sqrt(ratio * ratio + 1)));
+  }
+
+  std::vector<Node> gradient(const GradientContext& context) const override {
+    const Node& scale = context.output();
+    const Node& count = context.input(2);
+    const Node y =
+        make_normalization<Normalize>({context.input(0), scale, count}, setup_.moments(context),
+                                      setup_.axes.axes(context), setup_.spans_ranks);
+    return {setup_.total(context.grad()) * scale * (-kHeadroom / count) * scale * y};
+  }
+
+ private:
+  Normalization setup_;
+  double eps_;
+};
+
+double checked_eps(const NormalizationOptions& options) {
   if (!(options.eps >= 0)) fail("eps cannot be {}", options.eps);
-  return rsqrt(variance + options.eps);
+  return options.eps;
+}
+
+Node normalized_by(const Node& x, const Moments& moments, const Node& count, const Axes& axes,
+                   bool spans_ranks, const NormalizationOptions& options) {
+  const Node scale =
+      make_normalization<NormalizingScale>({{x, Use::gradient_only}, moments.deviation, count},
+                                           moments, axes, spans_ranks, checked_eps(options));
+  return make_normalization<Normalize>({x, scale, count}, moments, axes, spans_ranks);
 }
 
 Node normalized(const Node& x, const Axes& axes, bool centres,
                 const NormalizationOptions& options) {
-  const Node spread = centres ? reduce_var(x, axes, {.keepdims = true})
-                              : reduce_mean(square(x), axes, {.keepdims = true});
-  std::vector<Input> inputs{x, inverse_root(spread, options)};
-  if (centres) inputs.emplace_back(reduce_mean(x, axes, {.keepdims = true}));
-  const ReducedAxes along(axes, inputs);
-  return make_node(std::make_shared<Normalize>(along, centres), inputs);
+  const Moments moments = centres ? central_moments(x, axes) : moments_about_zero(x, axes);
+  return normalized_by(x, moments, cast(reduced_count(x, axes), x.dtype()), axes, false, options);
 }
 
 Node widened(const Node& parameter, const Node& x) {
@@ -143,9 +203,8 @@ Node rms_norm(const Operand& x, const Node& gain, const NormalizationOptions& op
 Node detail::normalize_batch(const Node& x, const BatchStatistics& statistics, const Node& gain,
                              const Node& bias, const NormalizationOptions& options) {
   return in_arithmetic_dtype(x, [&](const Node& wide) {
-    const Node y = make_node(
-        std::make_shared<Normalize>(std::nullopt, true),
-        {wide, inverse_root(statistics.variance, options), statistics.mean, statistics.count});
+    const Node y =
+        normalized_by(wide, statistics.moments, statistics.count, Axes::except(1), true, options);
     return affine(y, gain, bias, PerChannel{x});
   });
 }
@@ -161,7 +220,9 @@ Node batch_norm(const Operand& x, const Node& mean, const Node& variance, const 
     }
     const PerChannel fit{x};
     return in_arithmetic_dtype(x, [&](const Node& wide) {
-      const Node y = (wide - fit(mean, "mean")) * inverse_root(fit(variance, "variance"), options);
+      const Node centred = wide * kHeadroom - fit(mean, "mean") * kHeadroom;
+      const Node y =
+          centred * (rsqrt(fit(variance, "variance") + checked_eps(options)) / kHeadroom);
       return affine(y, gain, bias, fit);
     });
   });

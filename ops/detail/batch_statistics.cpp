@@ -1,10 +1,20 @@
 #include <weft/graph/compute_context.h>
 #include <weft/graph/format.h>
 #include <weft/ops/arithmetic.h>
+#include <weft/ops/cast.h>
 #include <weft/ops/collectives.h>
+#include <weft/ops/concat.h>
+#include <weft/ops/creation.h>
 #include <weft/ops/detail/batch_statistics.h>
+#include <weft/ops/detail/broadcast_op.h>
+#include <weft/ops/detail/reduced_axes.h>
+#include <weft/ops/logic.h>
 #include <weft/ops/math.h>
 #include <weft/ops/reductions.h>
+#include <weft/ops/reshape.h>
+#include <weft/ops/slice.h>
+
+#include <cmath>
 
 namespace weft::detail {
 namespace {
@@ -32,15 +42,44 @@ class ChannelCount final : public Op {
   }
 };
 
+// Each of `values`, which have one shape, with a new last axis that holds what each rank has.
+std::vector<Node> from_each_rank(const std::vector<Node>& values) {
+  const Node is_own = arange(process_count()) == process_rank();
+  const Node all = all_reduce(where(is_own, expand_dims(stack(values), -1), 0));
+  std::vector<Node> gathered;
+  gathered.reserve(values.size());
+  for (int64_t index = 0; index < std::ssize(values); ++index) {
+    gathered.push_back(squeeze(slice(all, 0, index, index + 1), 0));
+  }
+  return gathered;
+}
+
+// Chan's formula over the ranks, of which some may have no values.
+Moments channel_moments(const Node& x, const Node& count) {
+  const Axes axes = Axes::except(1);
+  const Moments own = central_moments(x, axes);
+  const Node own_share = cast(reduced_count(x, axes), x.dtype()) / count;
+  const auto or_zero = [&](const Node& moment) { return where(own_share > 0, moment, 0); };
+  const std::vector<Node> all =
+      from_each_rank({broadcast_like(own_share, own.shift), or_zero(own.deviation), own.shift,
+                      or_zero(own.offset)});
+  const Node& shares = all[0];
+  const Moments ranks{all[1], all[2], all[3]};
+
+  const Node shift = reduce_min(where(shares > 0, ranks.shift - ranks.offset, INFINITY), -1);
+  const Node offsets = expand_dims(shift, -1) - ranks.shift + ranks.offset;
+  const Node offset = reduce_sum(shares * offsets, -1);
+  const Node within = sqrt(shares) * ranks.deviation;
+  const Node between = sqrt(shares) * (offsets - expand_dims(offset, -1)) / kHeadroom;
+  return {reduce_norm(concat({within, between}, -1), -1), shift, offset};
+}
+
 }  // namespace
 
 BatchStatistics::BatchStatistics(const Node& x)
     : count(make_node(std::make_shared<ChannelCount>(), {{x, Use::shape_only}})),
-      mean(channel_mean(x, count)),
-      variance(channel_mean(square(x - mean), count)) {}
-
-Node channel_mean(const Node& x, const Node& count) {
-  return all_reduce(reduce_sum(x, Axes::except(1), {.keepdims = true})) / count;
-}
+      moments(channel_moments(x, count)),
+      mean((moments.offset - moments.shift) / kHeadroom),
+      variance(square(moments.deviation)) {}
 
 }  // namespace weft::detail

@@ -1,6 +1,7 @@
 // Batch norm in training, where the batch is that of all ranks together.
 #pragma once
 
+#include <weft/ops/detail/moments.h>
 #include <weft/ops/normalization.h>
 
 namespace weft::detail {
@@ -10,12 +11,10 @@ struct BatchStatistics {
   explicit BatchStatistics(const Node& x);
 
   Node count;  ///< A scalar: the values in a channel. A step fails unless it is above 1.
+  Moments moments;
   Node mean;
   Node variance;
 };
-
-/// The mean of each channel, over all ranks.
-Node channel_mean(const Node& x, const Node& count);
 
 /// `batch_norm` by these statistics of `x`.
 Node normalize_batch(const Node& x, const BatchStatistics& statistics, const Node& gain,
