@@ -11,10 +11,11 @@ IN_TORCH = {
     "leaky_relu": F.leaky_relu,
     "sigmoid": torch.sigmoid,
     "softplus": F.softplus,
-    "silu": F.silu,
+    # Clamped, because PyTorch gives NaN at -inf and Weft the limit, 0.
+    "silu": lambda x: F.silu(x.clamp(min=-1000)),
     # Written out, because PyTorch's vector kernel gives NaN at infinity.
-    "gelu": lambda x: x * torch.special.ndtr(x),
-    "gelu_tanh": lambda x: F.gelu(x, approximate="tanh"),
+    "gelu": lambda x: x.clamp(min=-1000) * torch.special.ndtr(x),
+    "gelu_tanh": lambda x: F.gelu(x.clamp(min=-1000), approximate="tanh"),
 }
 
 
