@@ -123,6 +123,29 @@ Nodes reductions() {
   return all;
 }
 
+// The results are scaled back, so that the tolerance means the same for all.
+Nodes beyond_the_range(DType dtype) {
+  const bool is_single = dtype == DType::f32;
+  const double huge = is_single ? 0x1p126 : 0x1p1022;
+  const double tiny = is_single ? 0x1p-90 : 0x1p-900;
+  Nodes all;
+  for (const auto& [shape, axis] : {std::pair{Shape{3, 5000}, 1}, {Shape{300, 7}, 0}}) {
+    for (const double scale : {huge, tiny}) {
+      const Node x = data(shape, dtype, -1, 2) * scale;
+      all.insert(all.end(),
+                 {reduce_mean(x, axis) / scale, reduce_std(x, axis) / scale,
+                  reduce_norm(x / 128, axis) / scale, layer_norm(x, {}, {}, {.eps = 0})});
+    }
+  }
+  const Node factors = given({huge, -huge, 3, 1 / huge, 1 / huge}, dtype);
+  const Node zeros = given({-4, 4, -0.0}, dtype);
+  all.insert(all.end(), {reduce_prod(factors), reduce_prod(given({huge, huge, 0}, dtype)),
+                         cumprod(factors), derivative(reduce_prod(factors), factors),
+                         layer_norm(given(Tensor::full({768}, 3.3, dtype)), {}, {}, {.eps = 1e-12}),
+                         1 / (zeros % 2), 1 / (zeros % -2), 1 / sign(zeros)});
+  return all;
+}
+
 Nodes rows() {
   Nodes all;
   for (const Shape& shape : {Shape{3, 5, 10}, Shape{7, 128}, Shape{2, 1001}}) {
@@ -246,6 +269,8 @@ Scenarios kernel_scenarios() {
   for (const auto& [dtype, tolerance] : {std::pair{DType::f32, 1e-5}, {DType::f64, 1e-12}}) {
     all.push_back(
         of_nodes("special_" + to_string(dtype), tolerance, std::bind_front(special_values, dtype)));
+    all.push_back(of_nodes("beyond_the_range_" + to_string(dtype), tolerance,
+                           std::bind_front(beyond_the_range, dtype)));
   }
   for (const DType dtype : {DType::i32, DType::i64, DType::u8}) {
     all.push_back(

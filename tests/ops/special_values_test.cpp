@@ -15,8 +15,8 @@ struct Unary {
 Values awkward_values() {
   Values values{kNan};
   for (const double size :
-       {0.0,  1e-30, 1e-8,  1e-3, 0.5,   1.0,   1.5,   3.0,   9.0, 20.0, 50.0, 87.0, 88.3,
-        88.5, 88.72, 88.73, 89.0, 104.0, 700.0, 709.5, 711.0, 1e5, 1e10, 3e38, kInf}) {
+       {0.0,  1e-37, 1e-30, 1e-8,  1e-3, 0.5,   1.0,   1.5,   3.0,   9.0, 20.0, 50.0, 87.0,
+        88.3, 88.5,  88.72, 88.73, 89.0, 104.0, 700.0, 709.5, 711.0, 1e5, 1e10, 3e38, kInf}) {
     values.insert(values.end(), {size, -size});
   }
   return values;
@@ -129,6 +129,114 @@ TEST(SpecialValues, CopiesKeepSubnormalsAndTheCallersModeStays) {
   EXPECT_GT(subnormal * 2, 0);
   std::fesetround(FE_TONEAREST);
   EXPECT_EQ(result.item<float>(), 1.0F / 3);
+}
+
+TEST(SpecialValues, ANumberStaysF32InArithmeticWithAHalfType) {
+  const Node x = given({0.5, 0}, DType::f16);
+  EXPECT_EQ((x * 65536).dtype(), DType::f16);
+  EXPECT_TRUE(gives(x * 65536, {32768, 0}));
+  EXPECT_TRUE(gives(given({4096}, DType::f16) / 131072, {0.03125}));
+  EXPECT_TRUE(gives(65536 - given({32768}, DType::f16), {32768}));
+  EXPECT_TRUE(gives(100000 % given({7}, DType::f16), {5}));
+  EXPECT_TRUE(gives(pow(given({-1}, DType::bf16), 257), {-1}));
+  EXPECT_TRUE(gives(given({0.1}, DType::f16) == 0.1, {1}));
+  EXPECT_ERROR(clip(x, given({0}), 1), "dtypes differ: f16 and f32");
+}
+
+TEST(SpecialValues, GradientRulesOfHalfTypesComputeInF32) {
+  const Node x = given({-1}, DType::bf16);
+  EXPECT_TRUE(gives(derivative(pow(x, 258), x), {-258}));
+  EXPECT_TRUE(gives(derivative(pow(x, given({258}, DType::bf16)), x), {-258}));
+  const Node large = given({4}, DType::bf16);
+  EXPECT_TRUE(gives(derivative(tanh(large), large), {std::pow(std::cosh(4), -2)}, 1e-5));
+
+  // Each of the two terms overflows, but they cancel.
+  const Node w = given(tensor({1, 1}, {1}, DType::f16));
+  const Node batch = given(tensor({2, 1, 1}, {512, -512}, DType::f16));
+  for (const Node& y : {w * batch, matmul(w, batch)}) {
+    EXPECT_TRUE(gives(vjp(y, {w}, full_like(y, 512))[0], {0}));
+  }
+}
+
+TEST(SpecialValues, AHugeExponentIsEven) {
+  for (const DType dtype : {DType::f32, DType::f64}) {
+    const Node x = given({-1, 1}, dtype);
+    for (const double b : {0x1p24, -0x1p24, 0x1p25, 0x1p53, -0x1p53, 0x1p60}) {
+      EXPECT_TRUE(gives(derivative(pow(x, b), x), {-b, b})) << dtype << b;
+    }
+    EXPECT_TRUE(gives(derivative(pow(x, 1 - 0x1p24), x), Values(2, 1 - 0x1p24)));
+  }
+}
+
+TEST(SpecialValues, BoundedFunctionsStayInTheirRanges) {
+  for (const DType dtype : {DType::f32, DType::f64}) {
+    const Node x = concat(
+        {given(random_tensor({100000}, 1, dtype, 0, 12)), given({3.76, 5.47, 1e30, kInf}, dtype)});
+    const auto stays_in = [](const Node& y, double low, double high) {
+      return evaluate(reduce_all(y >= low && y <= high)).item<bool>();
+    };
+    for (const Node& y : {erf(x), -erf(-x), tanh(x), -tanh(-x), sigmoid(x), sigmoid(-x), exp(-x),
+                          -expm1(-x), softplus(-x), -gelu(-x), -gelu(-x, {true}), -silu(-x)}) {
+      EXPECT_TRUE(stays_in(y, 0, 1)) << y << " in " << dtype;
+    }
+  }
+}
+
+TEST(SpecialValues, ActivationsReachTheirLimitsAtEveryOrder) {
+  for (const DType dtype : {DType::f16, DType::bf16, DType::f32, DType::f64}) {
+    const Node x = given({-kInf, kInf}, dtype);
+    for (const Node& y : {silu(x), gelu(x), gelu(x, {true}), softplus(x), leaky_relu(x, 0)}) {
+      EXPECT_TRUE(gives(y, {0, kInf})) << y;
+      EXPECT_TRUE(gives(derivative(y, x), {0, 1})) << y;
+    }
+    for (const Node& y : {silu(x), gelu(x), gelu(x, {true}), erf(x), tanh(x), sigmoid(x)}) {
+      const Node higher = concat({derivative(y, x, 2), derivative(y, x, 3)});
+      EXPECT_TRUE(is_near(evaluate(higher), Tensor::zeros({4}, dtype))) << y;
+    }
+  }
+  const Node nan = given({kNan});
+  for (const Node& y : {silu(nan), gelu(nan), gelu(nan, {true}), erf(nan)}) {
+    EXPECT_TRUE(gives(concat({y, derivative(y, nan)}), {kNan, kNan})) << y;
+  }
+}
+
+TEST(SpecialValues, LogSumExpHasDerivativesAtInfinities) {
+  const Node x = given({-kInf, -kInf});
+  const Node nested = reduce_logsumexp(stack({reduce_logsumexp(x), full({}, 2)}));
+  for (const Node& y : {nested, reduce_logsumexp(x), reduce_logsumexp(x, {.initial = 2})}) {
+    EXPECT_TRUE(gives(derivative(y, x), {0, 0}));
+    EXPECT_TRUE(gives(hessian(y, {x})[0][0], {0, 0, 0, 0}));
+    EXPECT_TRUE(gives(hvp(y, {x}, {ones_like(x)})[0], {0, 0}));
+  }
+  const Node mixed = given({kInf, 0, -kInf});
+  EXPECT_TRUE(gives(derivative(reduce_logsumexp(mixed), mixed), {1, 0, 0}));
+
+  const Node masked = given({-kInf, 1, 1});
+  const Node label = given(tensor({}, {1}, DType::i64));
+  for (const Node& y : {reduce_logsumexp(masked), cross_entropy(masked, label),
+                        -reduce_sum(slice(log_softmax(masked), 0, 1, 2))}) {
+    EXPECT_TRUE(gives(hessian(y, {masked})[0][0], {0, 0, 0, 0, 0.25, -0.25, 0, -0.25, 0.25}, 1e-7));
+  }
+}
+
+TEST(SpecialValues, ZerosHaveTheSignThatNumPyGivesThem) {
+  for (const DType dtype : {DType::f16, DType::f32, DType::f64}) {
+    const auto has_bits = [&](const Node& y, const Values& expected) {
+      return has_same_bits(evaluate(y), vector_of(expected, dtype));
+    };
+    const Node x = given({-4, 4, -0.0, 0}, dtype);
+    EXPECT_TRUE(has_bits(x % 2, {0, 0, 0, 0}));
+    EXPECT_TRUE(has_bits(x % -2, {-0.0, -0.0, -0.0, -0.0}));
+    EXPECT_TRUE(has_bits(sign(x), {-1, 1, 0, 0}));
+    EXPECT_TRUE(has_bits(cumprod(x), {-4, -16, 0, 0}));
+    EXPECT_TRUE(has_bits(cumprod(given({-0.0, 2, 3}, dtype)), {-0.0, -0.0, -0.0}));
+    const Node zero = given({-0.0}, dtype);
+    for (const Node& y : {erf(zero), tanh(zero), sin(zero), expm1(zero), log1p(zero), sqrt(zero),
+                          ceil(zero), cumsum(zero)}) {
+      EXPECT_TRUE(has_bits(y, {-0.0})) << y;
+    }
+    EXPECT_TRUE(has_bits(reduce_norm(zero, {.keepdims = true}), {0}));
+  }
 }
 
 }  // namespace
