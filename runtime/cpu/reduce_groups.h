@@ -110,6 +110,12 @@ struct RowGroup {
   int64_t rows;
   int64_t count;
 
+  static Vec<T> lane_numbers() {
+    Vec<T> numbers{};
+    for (int lane = 0; lane < kWidth; ++lane) numbers[lane] = static_cast<T>(lane);
+    return numbers;
+  }
+
   Vec<T> first() const { return gather(data, stride, rows); }
 
   template <class Operation, class Transform, class... Parameters>
@@ -142,20 +148,19 @@ struct RowGroup {
     }
     if (whole < count) {
       // The last vector ends with the row, and its lanes that overlap the one before do not count.
-      Vec<T> lane_numbers{};
-      for (int lane = 0; lane < kWidth; ++lane) lane_numbers[lane] = static_cast<T>(lane);
-      const auto is_new = lane_numbers >= static_cast<T>(kWidth - count % kWidth);
+      const auto is_new = lane_numbers() >= static_cast<T>(kWidth - count % kWidth);
       for (row = 0; row < rows; ++row) {
         const Vec<T> last = term_of(row, 0)(count - kWidth);
         totals[row] = Operation::combine(totals[row], is_new ? last : identity);
       }
     }
-    // Spare lanes repeat the first, so that they send no reducer down its careful path.
-    for (row = rows; row < kWidth; ++row) totals[row] = totals[0];
+    for (row = rows; row < kWidth; ++row) totals[row] = identity;
     // Each round halves both the number of vectors and the lanes that each row has in them.
     const int left = fold_lanes<Operation, 1, kBlockLanes<T>>(totals, kWidth);
     fold_lanes<Operation, kBlockLanes<T>, kWidth>(totals, left);
-    return totals[0];
+    if (rows == kWidth) return totals[0];
+    // Spare lanes repeat the first, so that they send no reducer down its careful path.
+    return lane_numbers() < static_cast<T>(rows) ? totals[0] : splat<T>(totals[0][0]);
   }
 };
 
