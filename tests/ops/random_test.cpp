@@ -141,17 +141,18 @@ TEST(Dropout, EdgeProbabilities) {
 TEST(Random, RandintRefusesIntegersThatAFloatWouldRound) {
   EXPECT_ERROR(randint(0, 1000, {1}, {DType::bf16}),
                "bf16 does not hold every integer in [0, 1000)");
-  for (const auto& [dtype, most] : {std::pair<DType, int64_t>{DType::bf16, 256},
-                                    {DType::f16, 2048},
-                                    {DType::f32, 1 << 24},
-                                    {DType::f64, int64_t{1} << 53}}) {
+  const auto expect_integers_up_to = [](int64_t most, DType dtype) {
     EXPECT_TRUE(gives(reduce_max(randint(most - 2, most + 1, {100}, {dtype})),
                       {static_cast<double>(most)}));
     EXPECT_ERROR(randint(most, most + 2, {1}, {dtype}), "does not hold every integer");
     EXPECT_ERROR(randint(-most - 1, -most + 1, {1}, {dtype}), "does not hold every integer");
     const Node unit = random_uniform({20000}, {dtype});
     EXPECT_TRUE(evaluate(reduce_all(unit >= 0 && unit < 1)).item<bool>());
-  }
+  };
+  expect_integers_up_to(256, DType::bf16);
+  expect_integers_up_to(2048, DType::f16);
+  expect_integers_up_to(1 << 24, DType::f32);
+  expect_integers_up_to(int64_t{1} << 53, DType::f64);
 }
 
 }  // namespace
