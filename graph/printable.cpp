@@ -1,9 +1,8 @@
 #include <weft/graph/printable.h>
+#include <weft/graph/utf8.h>
 
 #include <fmt/format.h>
 
-#include <array>
-#include <bit>
 #include <cstdint>
 
 namespace weft::detail {
@@ -11,19 +10,10 @@ namespace {
 
 // The bytes of the character that `text` starts with, or 0 if there is none to show.
 size_t printable_length(std::string_view text) {
-  constexpr std::array<uint32_t, 5> kLeastOfLength{0, 0, 0xa0, 0x800, 0x10000};
-  const auto first = static_cast<uint8_t>(text[0]);
-  const size_t length = std::countl_one(first);
-  if (length == 0) return first >= ' ' && first != 0x7f ? 1 : 0;
-  if (length == 1 || length > 4 || length > text.size()) return 0;
-  uint32_t code = first & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3f);
-  }
-  const bool is_character =
-      code < 0xd800 || (code >= 0xe000 && code < 0xfffe) || (code >= 0x10000 && code < 0x110000);
-  return is_character && code >= kLeastOfLength[length] ? length : 0;
+  const auto [length, code] = first_utf8_sequence(text);
+  if (!code) return 0;
+  const bool is_control = *code < ' ' || (*code >= 0x7f && *code < 0xa0);
+  return is_control || *code == 0xfffe || *code == 0xffff ? 0 : length;
 }
 
 }  // namespace

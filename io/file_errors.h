@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weft/graph/format.h>
+#include <weft/graph/printable.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -16,9 +17,9 @@ auto with_file(const char* function, const std::filesystem::path& path, const Bo
   try {
     return body();
   } catch (const Error& error) {
-    fail("{}: '{}': {}", function, path.string(), error.what());
+    fail("{}: '{}': {}", function, printable(path.string()), error.what());
   } catch (const std::bad_alloc&) {
-    fail("{}: '{}': out of memory", function, path.string());
+    fail("{}: '{}': out of memory", function, printable(path.string()));
   }
 }
 
@@ -30,12 +31,8 @@ auto with_file(const char* function, const std::filesystem::path& path, const Bo
 inline std::string excerpt(std::string_view text) {
   size_t length = std::min<size_t>(text.size(), 100);
   while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;
-  std::string shown;
-  for (const unsigned char letter : text.substr(0, length)) {
-    const bool is_control = letter < 0x20 || letter == 0x7F;
-    shown += is_control ? fmt::format("\\x{:02x}", letter) : std::string(1, letter);
-  }
-  return fmt::format("'{}{}'", shown, length < text.size() ? "..." : "");
+  return fmt::format("'{}{}'", printable(text.substr(0, length)),
+                     length < text.size() ? "..." : "");
 }
 
 /// The size of a regular file.

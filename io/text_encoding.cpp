@@ -1,9 +1,13 @@
 #include <weft/graph/format.h>
+#include <weft/graph/utf8.h>
 #include <weft/io/text_encoding.h>
+
+#include <iconv.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <cerrno>
+#include <memory>
 
 namespace weft::detail {
 namespace {
@@ -12,74 +16,67 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
-void append_utf8(std::string& text, uint32_t code) {
-  constexpr std::array<uint32_t, 4> kLeads{0, 0xC0, 0xE0, 0xF0};
-  const int followers = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>(kLeads[followers] | code >> (6 * followers));
-  for (int left = followers - 1; left >= 0; --left) {
-    text += static_cast<char>(0x80 | (code >> (6 * left) & 0x3F));
-  }
-}
+struct Encoding {
+  const char* name;
+  size_t unit_bytes;
+};
+
+constexpr Encoding kUtf32Little{"UTF-32LE", 4};
+constexpr Encoding kUtf32Big{"UTF-32BE", 4};
+constexpr Encoding kUtf16Little{"UTF-16LE", 2};
+constexpr Encoding kUtf16Big{"UTF-16BE", 2};
+constexpr Encoding kWindows1252{"WINDOWS-1252", 1};
 
 bool looks_like_utf8(std::string_view bytes) {
-  int owed = 0;
-  for (const unsigned char byte : bytes) {
-    const int ones = std::countl_one(byte);
-    if ((ones == 1) != (owed > 0) || ones > 4) return false;
-    owed = ones > 1 ? ones - 1 : owed - ones;
+  while (!bytes.empty()) {
+    const bool is_ascii = (bytes[0] & 0x80) == 0;
+    const size_t length = is_ascii ? 1 : first_utf8_sequence(bytes).length;
+    if (length == 0) return false;
+    bytes.remove_prefix(length);
   }
-  return owed == 0;
+  return true;
 }
 
-std::string from_windows_1252(std::string_view bytes) {
-  // Outside 0x80 to 0x9F it is the start of Unicode.
-  constexpr std::u16string_view kFrom80 =
-      u"€\uFFFD‚ƒ„…†‡ˆ‰Š‹Œ\uFFFDŽ\uFFFD\uFFFD‘’“”•–—˜™š›œ\uFFFDžŸ";
-  static_assert(kFrom80.size() == 0x20);
-  std::string text;
-  for (const unsigned char byte : bytes) {
-    append_utf8(text, byte >= 0x80 && byte < 0xA0 ? kFrom80[byte - 0x80] : byte);
+// Each code unit that is no character becomes U+FFFD.
+std::string converted(std::string& bytes, Encoding from) {
+  if (bytes.size() % from.unit_bytes != 0) {
+    fail("it is truncated within a UTF-{} character", 8 * from.unit_bytes);
   }
-  return text;
-}
-
-// From UTF-16 or UTF-32, whose code units have `width` bytes.
-std::string from_wide(std::string_view bytes, size_t width, std::endian order) {
-  if (bytes.size() % width != 0) fail("it is truncated within a UTF-{} character", 8 * width);
-  const auto unit_at = [&](size_t start) {
-    uint32_t unit = 0;
-    for (size_t at = 0; at < width && start < bytes.size(); ++at) {
-      const size_t place = order == std::endian::big ? at : width - 1 - at;
-      unit = unit << 8 | static_cast<unsigned char>(bytes[start + place]);
-    }
-    return unit;
-  };
+  iconv_t converter = iconv_open("UTF-8", from.name);
+  if (reinterpret_cast<intptr_t>(converter) == -1) {
+    fail("this system's iconv cannot convert {}: save the file as UTF-8", from.name);
+  }
+  const std::unique_ptr<void, int (*)(iconv_t)> closer(converter, iconv_close);
   std::string text;
-  for (size_t start = 0; start < bytes.size(); start += width) {
-    uint32_t code = unit_at(start);
-    if (code >> 10 == 0xD800 >> 10 && unit_at(start + width) >> 10 == 0xDC00 >> 10) {
-      start += width;
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit_at(start) & 0x3FF));
-    }
-    const bool is_character = code < 0xD800 || (code >= 0xE000 && code < 0x110000);
-    append_utf8(text, is_character ? code : 0xFFFD);
+  std::array<char, 1 << 16> buffer{};
+  char* next = bytes.data();
+  for (size_t left = bytes.size(); left > 0;) {
+    char* end = buffer.data();
+    size_t room = buffer.size();
+    const bool is_refused =
+        iconv(converter, &next, &left, &end, &room) == SIZE_MAX && errno != E2BIG;
+    text.append(buffer.data(), end);
+    if (!is_refused) continue;
+    text += "\uFFFD";
+    next += from.unit_bytes;
+    left -= from.unit_bytes;
   }
   return text;
 }
 
 std::string to_utf8(std::string bytes) {
-  const std::string_view view = bytes;
-  if (view.starts_with("\xFF\xFE\0\0"sv)) return from_wide(view, 4, std::endian::little);
-  if (view.starts_with("\0\0\xFE\xFF"sv)) return from_wide(view, 4, std::endian::big);
-  if (view.starts_with("\xFF\xFE")) return from_wide(view, 2, std::endian::little);
-  if (view.starts_with("\xFE\xFF")) return from_wide(view, 2, std::endian::big);
+  if (bytes.starts_with("\xFF\xFE\0\0"sv)) return converted(bytes, kUtf32Little);
+  if (bytes.starts_with("\0\0\xFE\xFF"sv)) return converted(bytes, kUtf32Big);
+  if (bytes.starts_with("\xFF\xFE")) return converted(bytes, kUtf16Little);
+  if (bytes.starts_with("\xFE\xFF")) return converted(bytes, kUtf16Big);
   // UTF-16 without a mark shows by the zero half of each digit or Latin letter.
-  const size_t zero = view.find('\0');
-  if (zero < 2 && view.size() % 2 == 0 && view.find('\0', zero + 1) == zero + 2) {
-    return from_wide(view, 2, zero == 0 ? std::endian::big : std::endian::little);
+  const size_t zero = bytes.find('\0');
+  if (zero < 2 && bytes.size() % 2 == 0 && bytes.find('\0', zero + 1) == zero + 2) {
+    return converted(bytes, zero == 0 ? kUtf16Big : kUtf16Little);
   }
-  if (looks_like_utf8(view)) return bytes;
-  return from_windows_1252(view.substr(view.starts_with(kByteOrderMark) ? 3 : 0));
+  if (looks_like_utf8(bytes)) return bytes;
+  if (bytes.starts_with(kByteOrderMark)) bytes.erase(0, kByteOrderMark.size());
+  return converted(bytes, kWindows1252);
 }
 
 void unify_line_ends(std::string& text) {

@@ -1,9 +1,10 @@
 #include "common/xml_text.h"
 
-#include <fmt/format.h>
+#include <weft/graph/error.h>
 
-#include <array>
-#include <bit>
+#include <fmt/format.h>
+#include <iconv.h>
+
 #include <cstdint>
 
 namespace samples {
@@ -11,22 +12,23 @@ namespace {
 
 constexpr uint32_t kReplacement = 0xFFFD;
 
-// Removes one UTF-8 character from `bytes`, or one byte if none starts there.
-uint32_t take_character(std::string_view& bytes) {
-  constexpr std::array<uint32_t, 5> kLeastOfLength{0, 0, 0x80, 0x800, 0x10000};
-  const std::string_view start = bytes;
-  bytes.remove_prefix(1);
-  const auto first = static_cast<unsigned char>(start[0]);
-  const size_t length = std::countl_one(first);
-  if (length == 0) return first;
-  if (length == 1 || length > 4 || length > start.size()) return kReplacement;
-  uint32_t code = first & (0x7FU >> length);
-  for (const char next : start.substr(1, length - 1)) {
-    if ((next & 0xC0) != 0x80) return kReplacement;
-    code = code << 6 | (next & 0x3F);
+// Each byte that is no part of a UTF-8 character becomes U+FFFD.
+std::wstring characters_of(std::string bytes) {
+  iconv_t converter = iconv_open("WCHAR_T", "UTF-8");
+  if (reinterpret_cast<intptr_t>(converter) == -1) throw weft::Error("iconv cannot read UTF-8");
+  std::wstring codes;
+  char* next = bytes.data();
+  for (size_t left = bytes.size(); left > 0;) {
+    codes += kReplacement;
+    char* code = reinterpret_cast<char*>(&codes.back());
+    size_t room = sizeof(wchar_t);
+    iconv(converter, &next, &left, &code, &room);
+    if (room == 0) continue;
+    ++next;
+    --left;
   }
-  bytes.remove_prefix(length - 1);
-  return code < kLeastOfLength[length] ? kReplacement : code;
+  iconv_close(converter);
+  return codes;
 }
 
 bool xml_allows(uint32_t code) {
@@ -38,8 +40,7 @@ bool xml_allows(uint32_t code) {
 
 std::string xml_text(std::string_view bytes) {
   std::string text;
-  while (!bytes.empty()) {
-    const uint32_t code = take_character(bytes);
+  for (const uint32_t code : characters_of(std::string(bytes))) {
     const auto letter = static_cast<char>(code);
     if (code >= ' ' && code <= '~' && std::string_view("<>&\"'").find(letter) == text.npos) {
       text += letter;

@@ -105,6 +105,24 @@ TEST_F(Csv, ReadsEveryEncoding) {
   EXPECT_ERROR(load(encoded(utf16, false) + "x"), "truncated within a UTF-16 character");
 }
 
+TEST_F(Csv, WhatIsNoCharacterIsReplaced) {
+  expect_the_table({"x\x81\x9D;\xFF\n1,5;-2\n3;4000,25\n"}, {"x\uFFFD\uFFFD", "ÿ"});
+  std::u16string utf16 = u"\uFEFF?x,y?\n1.5,-2\n3,4000.25\n";
+  std::u32string utf32(utf16.begin(), utf16.end());
+  utf16[1] = 0xD800, utf16[5] = 0xDC00;
+  utf32[1] = 0x110000, utf32[5] = 0xDC00;
+  expect_the_table({encoded<char16_t>(utf16, false), encoded<char16_t>(utf16, true),
+                    encoded<char32_t>(utf32, false), encoded<char32_t>(utf32, true)},
+                   {"\uFFFDx", "y\uFFFD"});
+  std::u16string cut_short = u"\uFEFFx,y\n1.5,a";
+  cut_short += char16_t{0xD83D};
+  EXPECT_ERROR(load(encoded<char16_t>(cut_short, false)), "'a\uFFFD' is not a number");
+  // Java writes a surrogate's own bytes, which does not make the rest Windows-1252.
+  EXPECT_THAT(values_of("\xED\xA0\xBD\n\u22122\n"), ElementsAre(-2));
+  const std::string name(100'000, '\x80');
+  EXPECT_EQ(load(name + "\n1\n").columns.at(0).size(), 3 * name.size());
+}
+
 TEST_F(Csv, WhatCanBeReadInTwoWaysNeedsAnOption) {
   EXPECT_ERROR(load("x;y\n1;1.234\n"),
                "line 2, column 2 ('y'): '1.234' may be 1.234 or 1234; the option decimal");
