@@ -1,11 +1,11 @@
 #include <weft/io/descriptor.h>
 #include <weft/io/replace_file.h>
+#include <weft/io/temporary_file.h>
 
 #include <sys/stat.h>
 
 #include <cstdio>
 #include <optional>
-#include <random>
 
 namespace weft::detail {
 namespace {
@@ -34,7 +34,7 @@ std::optional<mode_t> permissions_to_keep(const fs::path& path) {
   return status.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO);
 }
 
-void write_all(const Descriptor& file, std::span<const std::byte> bytes) {
+void write_all(const TemporaryFile& file, std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     const ssize_t count =
         write(file.number(), bytes.data(), std::min(bytes.size(), kLargestTransfer));
@@ -42,6 +42,15 @@ void write_all(const Descriptor& file, std::span<const std::byte> bytes) {
     if (count < 0) fail_with_errno("write it");
     bytes = bytes.subspan(count);
   }
+}
+
+// In proportion to the save, or filling a folder with small files would take quadratic time.
+int64_t entries_to_search(const std::vector<std::span<const std::byte>>& pieces) {
+  constexpr int64_t kLeastEntries = 1000;
+  constexpr int64_t kBytesPerEntry = 1000;
+  int64_t bytes = 0;
+  for (const std::span<const std::byte> piece : pieces) bytes += std::ssize(piece);
+  return kLeastEntries + bytes / kBytesPerEntry;
 }
 
 }  // namespace
@@ -53,19 +62,13 @@ void replace_file(const fs::path& path, const std::vector<std::span<const std::b
   const fs::path folder_path = target.has_parent_path() ? target.parent_path() : ".";
   const Descriptor folder(folder_path, O_RDONLY | O_DIRECTORY, "open its folder");
 
-  std::random_device random;
-  const fs::path temporary = folder_path / fmt::format("weft-{:08x}{:08x}.tmp", random(), random());
-  const Descriptor file(temporary, O_WRONLY | O_CREAT | O_EXCL, "create a file in its folder");
-  try {
-    // Some file systems have no permissions, and that is no reason not to save.
-    if (permissions) fchmod(file.number(), *permissions);
-    for (const std::span<const std::byte> piece : pieces) write_all(file, piece);
-    if (fsync(file.number()) != 0) fail_with_errno("write it");
-    if (std::rename(temporary.c_str(), target.c_str()) != 0) fail_with_errno("replace it");
-  } catch (...) {
-    unlink(temporary.c_str());
-    throw;
-  }
+  remove_abandoned_files(folder_path, entries_to_search(pieces));
+  const TemporaryFile file(folder_path);
+  // Some file systems have no permissions, and that is no reason not to save.
+  if (permissions) fchmod(file.number(), *permissions);
+  for (const std::span<const std::byte> piece : pieces) write_all(file, piece);
+  if (fsync(file.number()) != 0) fail_with_errno("write it");
+  if (std::rename(file.path().c_str(), target.c_str()) != 0) fail_with_errno("replace it");
   // EINVAL says that this file system cannot sync folders.
   if (fsync(folder.number()) != 0 && errno != EINVAL) fail_with_errno("sync its folder");
 }

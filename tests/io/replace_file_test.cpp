@@ -14,10 +14,13 @@
 
 namespace {
 bool sync_finds_no_space = false;
-}
+// Runs once, when a save has written its temporary file.
+std::function<void()> before_next_sync;
+}  // namespace
 
 // A file system that allocates blocks late reports a full disk only here.
 extern "C" int fsync(int file) {  // NOLINT(readability-inconsistent-declaration-parameter-name)
+  if (before_next_sync) std::exchange(before_next_sync, {})();
   if (!sync_finds_no_space) return static_cast<int>(syscall(SYS_fsync, file));
   errno = ENOSPC;
   return -1;
@@ -103,7 +106,7 @@ TEST_F(Saving, AKillAtAnyMomentLeavesAWholeCheckpoint) {
   save(0);
   std::mt19937 random(1);
   // A kill between two saves shows nothing. One within a save leaves its temporary file.
-  for (int round = 0; count_files() <= 200; ++round) {
+  for (int round = 0, kills_within = 0; kills_within < 200; ++round) {
     ASSERT_LT(round, 10'000) << "too few kills came during a save";
     std::array<int, 2> started{};
     ASSERT_EQ(pipe(started.data()), 0);
@@ -126,11 +129,41 @@ TEST_F(Saving, AKillAtAnyMomentLeavesAWholeCheckpoint) {
     int status = 0;
     waitpid(child, &status, 0);
     ASSERT_TRUE(WIFSIGNALED(status));
+    ASSERT_LE(count_files(), 2);
+    if (count_files() == 2) ++kills_within;
     const auto [state, metadata] = load_checkpoint(path_);
     const Tensor expected = Tensor::full({1 << 14}, std::stoi(metadata.at("number")), DType::i32);
     ASSERT_TRUE(has_same_bits(state.at("a"), expected));
     ASSERT_TRUE(has_same_bits(state.at("b"), expected));
   }
+}
+
+TEST_F(Saving, TheNextSaveClearsWhatAKilledOneLeftButNotALiveOnesFile) {
+  const pid_t child = fork();
+  ASSERT_GE(child, 0);
+  if (child == 0) {
+    before_next_sync = [] { raise(SIGSTOP); };
+    error_of([&] { save_safetensors(path_, state_); });
+    std::_Exit(1);
+  }
+  int status = 0;
+  waitpid(child, &status, WUNTRACED);
+  ASSERT_TRUE(WIFSTOPPED(status));
+  folder_.write("weft-save-of-mine.tmp", "");
+  save_npy(folder_ / "other", counting({2}));
+  EXPECT_EQ(count_files(), 4);
+  kill(child, SIGKILL);
+  waitpid(child, &status, 0);
+  save_npy(folder_ / "other", counting({2}));
+  EXPECT_EQ(count_files(), 3);
+  EXPECT_EQ(read_file(path_), "old");
+}
+
+TEST_F(Saving, ASaveDoesNotHarmAnotherOfTheSameProcess) {
+  before_next_sync = [&] { save_npy(folder_ / "other", counting({2})); };
+  save_safetensors(path_, state_);
+  EXPECT_TRUE(has_same_bits(load_safetensors(path_).at("w"), state_.at("w")));
+  EXPECT_EQ(count_files(), 2);
 }
 
 TEST_F(Saving, KeepsLinksAndPermissions) {
