@@ -3,6 +3,7 @@
 #include <weft/graph/elements.h>
 #include <weft/graph/format.h>
 #include <weft/graph/leaf_info.h>
+#include <weft/graph/printable.h>
 #include <weft/inspect/blame.h>
 #include <weft/inspect/check_gradients.h>
 #include <weft/inspect/feeds.h>
@@ -69,9 +70,9 @@ std::string culprit_text(const std::optional<GradientMismatch>& culprit) {
   const auto is_by = [&](const Node& input) { return input.is(culprit->by); };
   const auto input = std::ranges::find_if(inputs, is_by) - inputs.begin();
   return fmt::format("The first op whose own rule is wrong is {}:\n  {}\n  input {} is {}",
-                     culprit->of,
+                     printable(to_string(culprit->of)),
                      both_values(*culprit, "output", fmt::format("input{}", input), "its rule"),
-                     input, culprit->by);
+                     input, printable(to_string(culprit->by)));
 }
 
 class Checker {
@@ -120,8 +121,8 @@ class Checker {
 
   bool agrees(const Node& y, size_t index, const ProbeSettings& settings) {
     const Node& x = xs_[index];
-    const std::string name =
-        leaf_info(x) != nullptr ? fmt::format("'{}'", name_of(x)) : fmt::format("xs[{}]", index);
+    const std::string name = leaf_info(x) != nullptr ? fmt::format("'{}'", printable(name_of(x)))
+                                                     : fmt::format("xs[{}]", index);
     DerivativeProbe probe(graph_, y, x, settings);
     const bool differs = probe.finds_mismatch();
     result_.compared += probe.compared;

@@ -1,6 +1,7 @@
 #include <weft/autodiff/gradients.h>
 #include <weft/graph/format.h>
 #include <weft/graph/leaves.h>
+#include <weft/graph/printable.h>
 #include <weft/inspect/feeds.h>
 #include <weft/inspect/summary.h>
 
@@ -33,16 +34,16 @@ std::string GradientSummary::table() const {
   size_t name_width = 8;
   size_t shape_width = 5;
   for (const TensorSummary& row : rows) {
-    name_width = std::max(name_width, row.name.size());
+    name_width = std::max(name_width, printable(row.name).size());
     shape_width = std::max(shape_width, to_string(row.shape).size());
   }
   std::string text =
       fmt::format("{:<{}}  {:<{}} {:>10} {:>10} {:>10} {:>7} {:>7} {:>7}\n", "variable", name_width,
                   "shape", shape_width, "norm", "min", "max", "zeros", "NaN", "inf");
   for (const TensorSummary& row : rows) {
-    text += fmt::format("{:<{}}  {:<{}} {:10.3g} {:10.3g} {:10.3g} {:6.1f}% {:7} {:7}\n", row.name,
-                        name_width, row.shape, shape_width, row.norm, row.min, row.max,
-                        100 * row.zero_share, row.nans, row.infinities);
+    text += fmt::format("{:<{}}  {:<{}} {:10.3g} {:10.3g} {:10.3g} {:6.1f}% {:7} {:7}\n",
+                        printable(row.name), name_width, row.shape, shape_width, row.norm, row.min,
+                        row.max, 100 * row.zero_share, row.nans, row.infinities);
   }
   return text;
 }

@@ -137,6 +137,14 @@ TEST(CheckGradients, FindsAFaultThatOnlyTheSecondOrderShows) {
   EXPECT_THAT(check.report, HasSubstr("is Mine f32 (2), from gradient of custom_gradient at"));
 }
 
+TEST(CheckGradients, EscapesControlCharactersInNames) {
+  const Node x = variable("a\x1b[2J", vector_of({1, 2}));
+  const Node y = custom_gradient(square(x), {x}, [](const Node& g) { return Nodes{g}; });
+  const std::string report = check_gradients(y, {x}).report;
+  EXPECT_THAT(report, HasSubstr("d 'a\\x1b[2J'"));
+  EXPECT_EQ(report.find('\x1b'), std::string::npos);
+}
+
 TEST(CheckGradients, FindsOneWrongElementOfALargeInputAlongDirections) {
   const Node x = given(random_tensor({200, 300}, 1));
   Tensor slopes = Tensor::full({200, 300}, 1);

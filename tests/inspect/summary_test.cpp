@@ -33,6 +33,13 @@ TEST(GradientSummary, HasARowForEachTrainableVariableAtItsCurrentValue) {
   EXPECT_ERROR(summarize_gradients(executor, reduce_sum(w * x)), "the placeholder 'x' is needed");
 }
 
+TEST(GradientSummary, EscapesControlCharactersInNames) {
+  const Node w = variable("a\n\x1b[2J", vector_of({1}));
+  EXPECT_EQ(summarize_gradients(Executor(), reduce_sum(w)).table(),
+            "variable      shape       norm        min        max   zeros     NaN     inf\n"
+            "a\\x0a\\x1b[2J  (1)            1          1          1    0.0%       0       0\n");
+}
+
 TEST(GradientSummary, SeesTheMaskOfTheNextStep) {
   const Node w = variable("w", Tensor::full({1000}, 1));
   const Node loss = reduce_sum(dropout(w, 0.5));
