@@ -23,10 +23,13 @@ struct CsvOptions {
 struct CsvTable {
   Tensor values;                     ///< Of shape (rows, columns).
   std::vector<std::string> columns;  ///< One without a name has its position, from "1".
+  /// What was guessed where the file allows another reading, for showing to the user.
+  std::vector<std::string> notes = {};
 };
 
 /// Reads a table of numbers as spreadsheets and programs save it, whatever the locale. A cell that
 /// is not a number, or that can be read in two ways, is an error that gives its line and column.
+/// True and false are 1 and 0.
 CsvTable load_csv(const std::filesystem::path& path, const CsvOptions& options = {});
 
 }  // namespace weft

@@ -1,23 +1,19 @@
-// Finds the table in a CSV file: its separator, its header, and the titles above it.
+// Finds the table in a CSV file, and refuses one that can be read in two ways.
 #pragma once
 
-#include <weft/io/csv.h>
-#include <weft/io/csv_rows.h>
+#include <weft/io/csv_sample.h>
 
 namespace weft::detail {
 
 struct CsvLayout {
-  char separator;
-  CsvRows rows;        ///< Its next row is the first of the data.
-  int64_t first_line;  ///< Of the header, or else of the data.
-  bool has_header;
-  size_t indent;  ///< The empty columns to the left of the table.
-  std::vector<std::string> names;
+  CsvSample sample;
+  CsvRows rows;                         ///< Its next row is the first of the data.
+  std::optional<char> rival_separator;  ///< One that would explain the file as well.
+
+  /// Of the header, or else of the data.
+  int64_t first_line() const { return sample.table()[0].line; }
 };
 
 CsvLayout find_layout(std::string_view text, const CsvOptions& options);
-
-/// Whether the row is a remark that starts with "# ".
-bool is_comment(const CsvRow& row);
 
 }  // namespace weft::detail

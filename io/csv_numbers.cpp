@@ -75,6 +75,12 @@ bool is_number(std::string_view cell) {
   return parse_number(cell, '.').has_value() || parse_number(cell, ',').has_value();
 }
 
+std::optional<bool> parse_boolean(std::string_view cell) {
+  if (cell == "True" || cell == "TRUE" || cell == "true") return true;
+  if (cell == "False" || cell == "FALSE" || cell == "false") return false;
+  return std::nullopt;
+}
+
 bool starts_like_number(std::string_view cell) {
   take_any(cell, kSigns);
   take_any(cell, kCurrencies);
@@ -83,5 +89,9 @@ bool starts_like_number(std::string_view cell) {
 }
 
 bool is_missing(std::string_view cell) { return std::ranges::count(kMissing, cell) > 0; }
+
+bool is_text(std::string_view cell) {
+  return !is_number(cell) && !parse_boolean(cell).has_value() && !is_missing(cell);
+}
 
 }  // namespace weft::detail

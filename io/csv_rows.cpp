@@ -28,23 +28,30 @@ size_t CsvRow::width() const {
 }
 
 bool CsvRows::next(CsvRow& row) {
+  RowTally blank_lines = skipped_.blank_lines;
   while (!rest_.empty()) {
     const bool is_kept = keeps_quoted_blanks_ && rest_.starts_with('"');
     row.line = line_;
     row.cells.clear();
+    row.quoted_cells = 0;
+    row.starts_quoted = false;
     for (bool has_more = true; has_more;) {
-      row.cells.push_back(take_cell());
+      row.cells.push_back(take_cell(row));
       has_more = !rest_.empty() && rest_[0] != '\n';
       if (!rest_.empty()) rest_.remove_prefix(1);
     }
     ++line_;
-    if (row.width() > 0 || is_kept) return true;
+    if (row.width() > 0 || is_kept) {
+      skipped_.blank_lines = blank_lines;
+      return true;
+    }
+    (row.cells.size() > 1 ? skipped_.empty_rows : blank_lines).add(row.line);
   }
   return false;
 }
 
 // Quotes that do not enclose the whole cell stay in it as text, which no number can contain.
-std::string_view CsvRows::take_cell() {
+std::string_view CsvRows::take_cell(CsvRow& row) {
   const std::string_view padding = separator_ == '\t' ? " " : " \t";
   rest_.remove_prefix(std::min(rest_.find_first_not_of(padding), rest_.size()));
   size_t end = cell_end(0);
@@ -54,6 +61,8 @@ std::string_view CsvRows::take_cell() {
     if (trimmed(rest_.substr(close + 1, quoted_end - close - 1)).empty()) {
       cell = rest_.substr(1, close - 1);
       end = quoted_end;
+      ++row.quoted_cells;
+      if (row.cells.empty()) row.starts_quoted = true;
       line_ += std::ranges::count(cell, '\n');
     }
   }

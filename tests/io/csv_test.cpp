@@ -9,6 +9,8 @@ namespace {
 
 using namespace std::string_literals;
 using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
 
 class Csv : public testing::Test {
  protected:
@@ -186,6 +188,114 @@ TEST_F(Csv, OptionsLeaveOutLinesAndColumnsAndFillGaps) {
   EXPECT_ERROR(load("1", {.skip_lines = -1}), "cannot be -1");
 }
 
+TEST_F(Csv, AColumnOfTextDoesNotMakeADecimalCommaTheSeparator) {
+  for (const char* contents : {
+           "Ort;Wert\nUlm;1,5\nHof;2,5\n",
+           "Ort\tWert\nUlm\t1,5\nHof\t2,5\n",
+           "Ort|Wert\nUlm|1,5\nHof|2,5\n",
+           "Ort Wert\nUlm 1,5\nHof 2,5\n",
+           "Ort Wert\nUlm 1.5\nHof 2.5\n",
+           "Wert;Ort\n1,5;Ulm\n2,5;Hof\n",
+           "Ort;Wert, EUR\nUlm;1,5\nHof;2,5\n",
+           "Mieten\n\n\"Ort\";\"Wert\"\n\"Ulm\";1,5\n\"Hof\";2,5\n",
+       }) {
+    SCOPED_TRACE(contents);
+    EXPECT_THAT(values_of(contents, {.ignore_columns = {"Ort"}}), ElementsAre(1.5, 2.5));
+    EXPECT_ERROR(load(contents), "('Ort'): 'Ulm' is not a number");
+  }
+  EXPECT_ERROR(load("Ort;Wert\nUlm;1,5\n", {.ignore_columns = {"1"}}), "none of 'Ort, Wert'");
+  EXPECT_THAT(values_of("Ulm;BW;1,5\nHof;BY;2,5\n", {.ignore_columns = {"1", "2"}}),
+              ElementsAre(1.5, 2.5));
+  EXPECT_THAT(values_of("Ort;n\nUlm;1,234,567\n", {.ignore_columns = {"Ort"}}),
+              ElementsAre(1234567));
+}
+
+TEST_F(Csv, OtherSeparatorsWithinTextChangeNothing) {
+  EXPECT_THAT(values_of("tags,n\na;1,5\nb;2,7\n", {.ignore_columns = {"tags"}}), ElementsAre(5, 7));
+  EXPECT_THAT(values_of("My runs\nrun 1,5\nrun 2,7\n", {.ignore_columns = {"1"}}),
+              ElementsAre(5, 7));
+  EXPECT_THAT(values_of("Mieten, Mai\nUlm;1,5\nHof;2,5\n", {.ignore_columns = {"1"}}),
+              ElementsAre(1.5, 2.5));
+  EXPECT_THAT(values_of("36.5,a;b,11\n57.5,c;7,28\n", {.ignore_columns = {"2"}}),
+              ElementsAre(36.5, 11, 57.5, 28));
+  EXPECT_ERROR(load("first name,n\nPad 5,3\n"), "('first name'): 'Pad 5'");
+}
+
+TEST_F(Csv, BooleansAreOneAndZero) {
+  for (const char* contents :
+       {"a,b\nTrue,False\nFalse,True\n", "a;b\nTRUE;FALSE\nFALSE;TRUE\n", "a b\ntrue false\n0 1\n",
+        "True,False\nFalse,True\n", "true,guess\nTrue,False\nFalse,True\n", "1,false\n0,true\n",
+        "a,b\n\nTrue,False\nFalse,True\n", "True\nFalse\nFalse\nTrue\n",
+        "False,True\n1,0\n0,1\n"}) {
+    EXPECT_THAT(values_of(contents), ElementsAre(1, 0, 0, 1)) << contents;
+  }
+  EXPECT_THAT(values_of("Al,True\nBo,False\n", {.ignore_columns = {"1"}}), ElementsAre(1, 0));
+  EXPECT_THAT(load("true,guess\n1.5,2\n").columns, ElementsAre("true", "guess"));
+}
+
+TEST_F(Csv, AHeaderIsOneCellShortWhereRowsHaveNames) {
+  expect_the_table({
+      "\"x\" \"y\"\n\"1\" 1.5 -2\n\"2\" 3 4000.25\n",
+      "\"x\",\"y\"\n\"7\",1.5,-2\n\"3\",3,4000.25\n",
+      "\"x\" \"y\"\n\"Fiat 128\" 1.5 -2\n\"Volvo\" 3 4000.25\n",
+      "x\ty\nalpha\t1.5\t-2\nbeta\t3\t4000.25\n",
+      "Results\nx y\n1 1,5 -2\n2 3 4000,25\n",
+  });
+  const std::string one_column = "\"x\"\n\"1\" 1.5\n\"2\" 2.5\n";
+  EXPECT_THAT(values_of(one_column), ElementsAre(1.5, 2.5));
+  EXPECT_THAT(load(one_column).notes, ElementsAre(HasSubstr("left out as names of rows")));
+  EXPECT_THAT(values_of("\"x\" \"kind\"\n\"1\" 1.5 \"a b\"\n\"2\" 2.5 \"c\"\n",
+                        {.header = true, .ignore_columns = {"kind"}}),
+              ElementsAre(1.5, 2.5));
+
+  EXPECT_THAT(values_of("Results\n1 1.5\n2 2.5\n"), ElementsAre(1, 1.5, 2, 2.5));
+  EXPECT_THAT(load("\"Results\"\n\"a\",1.5\n\"b\",2.5\n", {.ignore_columns = {"1"}}).columns,
+              ElementsAre("2"));
+  EXPECT_ERROR(load("x;y\n0.5;2;3\n4;5;6\n"), "the row's length is 3, but 2");
+  EXPECT_ERROR(load("x,y\n1,5,2\n2,5,3\n"), "the row's length is 3, but 2");
+}
+
+TEST_F(Csv, EachGuessLeavesANote) {
+  const auto expect_note = [&](const char* contents, const CsvOptions& options, int64_t rows,
+                               const char* note) {
+    const CsvTable table = load(contents, options);
+    EXPECT_EQ(table.values.size(0), rows) << contents;
+    EXPECT_THAT(table.notes, ElementsAre(HasSubstr(note))) << contents;
+  };
+  const CsvOptions no_id{.ignore_columns = {"id"}};
+  expect_note("0\n4.5\n6\n", {}, 3, "line 1: the first row was read as values");
+  expect_note("0,1,2\n7,8,9\n", {}, 2, "the option header");
+  expect_note("land;2023;2024\nFR;7;8\n", {.ignore_columns = {"1"}}, 2, "the option header");
+  expect_note("x\n26,25\n30,5\n", {.header = true}, 1, "line 2: numbers were read as names");
+  expect_note("Ulm 1,5\nHof 2,5\n", {.ignore_columns = {"1"}}, 2, "but may be ' '");
+  expect_note("x,y\n1,2\n,\n3,4\n,\n", {}, 2, "line 3 and 1 more: a row of empty cells");
+  expect_note("x\n1\n\n2\n\n", {}, 2, "line 3: a blank line was skipped");
+  expect_note("id,x\na,1\nb,2\nTOTAL:,3\n", no_id, 3, "line 4: a row labelled 'TOTAL:'");
+  expect_note("id,x\na,1\nSubtotal,1\nb,7\n", no_id, 3, "line 3: a row labelled 'Subtotal'");
+  expect_note("id,x\na,1\nb,3\nMean,2\n", no_id, 3, "line 4: a row labelled 'Mean'");
+  expect_note("id,x\na,1\nb,2\nc,4.5\nYhteensä,7.5\n", no_id, 4,
+              "line 5: a row that equals the sum");
+  expect_note("a;b;1,5\nc;d;2,5\n", {.ignore_columns = {"1"}}, 2, "but may be ';'");
+
+  for (const char* contents :
+       {"x,y\n1,2\n\n3,4\n", "x\n0\n1\n\n", ",\nx,y\n1,2\n", "2023\n2024\n"}) {
+    EXPECT_THAT(load(contents).notes, IsEmpty()) << contents;
+  }
+  EXPECT_THAT(load("0\n4.5\n", {.header = false}).notes, IsEmpty());
+  EXPECT_THAT(load("id,x\naverage,1\nTotal Recall,2\n", no_id).notes, IsEmpty());
+}
+
+TEST_F(Csv, AHeaderMayBeLongerThanWhatIsSampled) {
+  const std::string name(2 << 20, 'n');
+  std::string remarks;
+  for (int line = 0; line < 20; ++line) remarks += "# a remark\n";
+  for (const std::string& start : {""s, remarks}) {
+    const CsvTable table = load(start + name + ",y\n1.5,2\n3,4\n");
+    EXPECT_TRUE(table.columns == (std::vector<std::string>{name, "y"}));
+    EXPECT_THAT(table.values.to_vector<double>(), ElementsAre(1.5, 2, 3, 4));
+  }
+}
+
 TEST_F(Csv, TheDefaultIsF32) {
   EXPECT_TRUE(has_same_bits(load_csv(folder_.write("a", "0.1")).values, tensor({1, 1}, {0.1})));
   EXPECT_ERROR(load_csv(folder_.write("a", "1e39")), "too large for f32");
@@ -212,8 +322,9 @@ TEST_F(Csv, FilesWithoutATableAreNamed) {
   for (const char* contents : {"", "\n,,\n", "x,y\n", "sep=;", "# a remark"}) {
     EXPECT_ERROR(load(contents), "no rows of numbers") << contents;
   }
+  EXPECT_ERROR(load("x,y\n", {.ignore_columns = {"x"}}), "no rows of numbers");
   EXPECT_ERROR(load("PK\3\4"), "export it as CSV");
-  EXPECT_ERROR(load("\x1F\x8B"), "gzipped");
+  EXPECT_ERROR(load("\x1F\x8B\x08"), "gzipped");
   EXPECT_ERROR(load("1,2\n3,\0"s), "line 2 has a zero byte");
 }
 
