@@ -30,6 +30,7 @@
 #include <weft/io/csv.h>
 #include <weft/io/idx.h>
 #include <weft/io/npy.h>
+#include <weft/io/npz.h>
 #include <weft/io/safetensors.h>
 #include <weft/nn/accumulation.h>
 #include <weft/nn/clipping.h>

@@ -48,7 +48,7 @@ void save_checkpoint(const std::filesystem::path& path, const std::map<std::stri
 
 Checkpoint load_checkpoint(const std::filesystem::path& path) {
   return detail::with_file("load_checkpoint", path, [&] {
-    detail::InputFile file(path);
+    detail::InputFile file(path, detail::FileFormat::safetensors);
     detail::SafetensorsHeader header = detail::read_safetensors_header(file);
     require_known_version(header.metadata);
     std::erase_if(header.metadata, is_reserved);

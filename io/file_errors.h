@@ -35,12 +35,14 @@ inline std::string excerpt(std::string_view text) {
                      length < text.size() ? "..." : "");
 }
 
-/// The size of a regular file.
-inline int64_t size_of_file(const std::filesystem::path& path) {
-  std::error_code error;
-  const std::uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) fail("cannot read it: {}", error.message());
-  return static_cast<int64_t>(size);
+/// Runs `body`, and puts the part of the file, as in "the tensor 'w'", in front of any error.
+template <class Body>
+void with_part(std::string_view kind, std::string_view name, const Body& body) {
+  try {
+    body();
+  } catch (const Error& error) {
+    fail("the {} {}: {}", kind, excerpt(name), error.what());
+  }
 }
 
 }  // namespace weft::detail

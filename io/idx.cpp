@@ -1,6 +1,7 @@
 #include <weft/io/byte_order.h>
-#include <weft/io/file_errors.h>
+#include <weft/io/compression.h>
 #include <weft/io/idx.h>
+#include <weft/io/input_file.h>
 #include <weft/io/stored_type.h>
 
 #include <zlib.h>
@@ -10,19 +11,18 @@
 namespace weft {
 
 using detail::fail;
+using detail::kBestCompression;
+using detail::kMaxExpansion;
 
 namespace {
 
-// Deflate cannot shrink data by more than this.
-constexpr int64_t kBestCompression = 1032;
-// Real data shrinks 2 to 10 times. A small file that would fill memory is refused unread.
-constexpr int64_t kMaxExpansion = 100;
 constexpr int64_t kHarmlessBytes = 16 << 20;
 
 class GzipReader {
  public:
   explicit GzipReader(const std::filesystem::path& path)
-      : file_bytes_(detail::size_of_file(path)), file_(gzopen(path.c_str(), "rb"), gzclose) {
+      : file_bytes_(detail::InputFile(path, detail::FileFormat::idx).bytes_left()),
+        file_(gzopen(path.c_str(), "rb"), gzclose) {
     if (!file_) detail::fail_with_errno("open it");
   }
 

@@ -1,28 +1,25 @@
 #pragma once
 
 #include <weft/io/descriptor.h>
-
-#include <span>
-#include <string>
+#include <weft/io/file_format.h>
+#include <weft/io/input.h>
 
 namespace weft::detail {
 
-/// A regular file, read from start to end.
-class InputFile {
+/// A regular file.
+class InputFile final : public Input {
  public:
-  explicit InputFile(const std::filesystem::path& path);
+  /// Refuses a file that is plainly of another format, and says what reads that.
+  InputFile(const std::filesystem::path& path, FileFormat format);
 
-  int64_t bytes_left() const { return bytes_left_; }
-
-  /// Throws unless `count` bytes are left. `what` names them, as in "the header".
-  void require(int64_t count, std::string_view what) const;
-  void read(std::span<std::byte> bytes, std::string_view what);
-  /// Allocates only if the file holds that much.
-  std::string read_text(int64_t count, std::string_view what);
+  /// Its first few hundred bytes, however much has been read.
+  std::string_view start() const { return start_; }
 
  private:
+  int64_t read_some(std::span<std::byte> bytes) override;
+
   Descriptor file_;
-  int64_t bytes_left_ = 0;
+  std::string start_;
 };
 
 }  // namespace weft::detail

@@ -7,6 +7,8 @@
 
 namespace weft::detail {
 
+constexpr std::string_view kNpySignature = "\x93NUMPY";
+
 struct NpyHeader {
   std::string descr;  ///< Byte order, kind and width, such as "<f4".
   bool fortran_order = false;

@@ -6,15 +6,6 @@
 namespace weft::detail {
 namespace {
 
-template <class Body>
-void with_entry(const SafetensorsEntry& entry, const Body& body) {
-  try {
-    body();
-  } catch (const Error& error) {
-    fail("the tensor {}: {}", excerpt(entry.name), error.what());
-  }
-}
-
 const StoredType& type_of(const SafetensorsEntry& entry) {
   const StoredType* type = find_type(&NamedType::safetensors, entry.dtype);
   if (type == nullptr) fail("Weft has no dtype for {}", excerpt(entry.dtype));
@@ -52,7 +43,6 @@ void require_exact_cover(const std::vector<SafetensorsEntry>& sorted, const Inpu
 
 SafetensorsHeader read_safetensors_header(InputFile& file) {
   const std::string start = file.read_text(sizeof(uint64_t), "the header's length");
-  if (start == "version ") fail("it is a Git LFS pointer, not the file that it stands for");
   uint64_t length = 0;
   std::memcpy(&length, start.data(), sizeof length);
   if (length > kMaxSafetensorsHeaderBytes) {
@@ -64,14 +54,15 @@ SafetensorsHeader read_safetensors_header(InputFile& file) {
 
 std::map<std::string, Tensor> read_safetensors_data(InputFile& file,
                                                     std::vector<SafetensorsEntry> entries) {
-  for (const SafetensorsEntry& entry : entries)
-    with_entry(entry, [&] { require_agreement(entry); });
+  for (const SafetensorsEntry& entry : entries) {
+    with_part("tensor", entry.name, [&] { require_agreement(entry); });
+  }
   std::ranges::sort(entries, {}, &SafetensorsEntry::offsets);
   require_exact_cover(entries, file);
 
   std::map<std::string, Tensor> tensors;
   for (const SafetensorsEntry& entry : entries) {
-    with_entry(entry, [&] {
+    with_part("tensor", entry.name, [&] {
       const StoredType& type = type_of(entry);
       Tensor& tensor = tensors[entry.name] = Tensor::empty(entry.shape, type.dtype);
       file.read(tensor.bytes().first(tensor.size() * type.bytes), "the data");

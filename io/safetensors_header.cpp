@@ -1,7 +1,5 @@
-#include <weft/io/file_errors.h>
+#include <weft/io/json_reader.h>
 #include <weft/io/safetensors_header.h>
-
-#include <nlohmann/json.hpp>
 
 #include <set>
 
@@ -11,17 +9,17 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::string_view kMetadataKey = "__metadata__";
-constexpr int kMaxDepth = 16;
-constexpr size_t kMaxKeys = 1'000'000;
 
 void require_few_keys(size_t count) {
-  if (count > kMaxKeys) fail("the header has an object of more than {} keys", kMaxKeys);
+  if (count > JsonReader::kMaxKeys) {
+    fail("the header has an object of more than {} keys", JsonReader::kMaxKeys);
+  }
 }
 
-// Takes the parser's events one by one. A document tree would lose duplicate keys, and would take
-// many times the header's size before anything is checked.
-class HeaderReader final : public nlohmann::json_sax<Json> {
+class HeaderReader final : public JsonReader {
  public:
+  HeaderReader() : JsonReader("the header") {}
+
   SafetensorsHeader header;
 
   bool start_object(size_t /*size*/) override {
@@ -42,11 +40,6 @@ class HeaderReader final : public nlohmann::json_sax<Json> {
   bool start_array(size_t /*size*/) override {
     if (depth_ != 2 || !in_list_field()) other_value();
     return descend();
-  }
-
-  bool end_array() override {
-    --depth_;
-    return true;
   }
 
   bool key(std::string& text) override {
@@ -75,17 +68,6 @@ class HeaderReader final : public nlohmann::json_sax<Json> {
   }
 
   bool null() override { return (depth_ == 1 && in_metadata()) || other_value(); }
-  bool boolean(bool /*value*/) override { return other_value(); }
-  bool number_integer(int64_t /*value*/) override { return other_value(); }
-  bool number_float(double /*value*/, const std::string& /*text*/) override {
-    return other_value();
-  }
-  bool binary(binary_t& /*value*/) override { return other_value(); }
-
-  bool parse_error(size_t position, const std::string& /*token*/,
-                   const Json::exception& /*error*/) override {
-    fail("the header is not valid JSON at its byte {}", position);
-  }
 
  private:
   bool in_metadata() const { return name_ == kMetadataKey; }
@@ -93,13 +75,8 @@ class HeaderReader final : public nlohmann::json_sax<Json> {
     return !in_metadata() && (field_ == "shape" || field_ == "data_offsets");
   }
 
-  bool descend() {
-    if (++depth_ > kMaxDepth) fail("the header is nested more than {} deep", kMaxDepth);
-    return true;
-  }
-
   // Fine only within a field that the format does not define.
-  bool other_value() const {
+  bool other_value() const override {
     if (depth_ == 0) fail("the header is not a JSON object");
     if (depth_ == 1) fail("{} is not a JSON object", excerpt(name_));
     if (in_metadata()) fail("the metadata {} is not a string", excerpt(field_));
@@ -110,7 +87,6 @@ class HeaderReader final : public nlohmann::json_sax<Json> {
     return true;
   }
 
-  int depth_ = 0;
   // The keys at depths 1 and 2: the current one, and all so far.
   std::string name_;
   std::string field_;
@@ -129,12 +105,8 @@ std::string json_string(const std::string& text) {
 }  // namespace
 
 SafetensorsHeader parse_safetensors_header(std::string_view text) {
-  // The parser would take a zero byte for the end, and ignore the rest.
-  if (const size_t zero = text.find('\0'); zero != std::string_view::npos) {
-    fail("the header is not valid JSON at its byte {}", zero + 1);
-  }
   HeaderReader reader;
-  Json::sax_parse(text, &reader);
+  reader.parse(text);
   return std::move(reader.header);
 }
 

@@ -91,10 +91,6 @@ void unify_line_ends(std::string& text) {
 }  // namespace
 
 std::string decode_text(std::string bytes) {
-  if (bytes.starts_with("PK\3\4") || bytes.starts_with("\xD0\xCF\x11\xE0")) {
-    fail("it is a workbook or a zip archive, not text: export it as CSV, or unzip it");
-  }
-  if (bytes.starts_with("\x1F\x8B")) fail("it is gzipped, not text: unpack it first");
   std::string text = to_utf8(std::move(bytes));
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   if (text.ends_with('\x1A')) text.pop_back();  // DOS's end of file.

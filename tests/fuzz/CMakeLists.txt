@@ -10,6 +10,6 @@ else()
   add_library(weft_fuzz OBJECT EXCLUDE_FROM_ALL readers.cpp)
 endif()
 weft_own_target(weft_fuzz)
-target_include_directories(weft_fuzz PRIVATE "${WEFT_INCLUDE_DIR}")
-target_link_libraries(weft_fuzz PRIVATE fmt::fmt nlohmann_json::nlohmann_json
+target_include_directories(weft_fuzz PRIVATE "${WEFT_INCLUDE_DIR}" ..)
+target_link_libraries(weft_fuzz PRIVATE fmt::fmt nlohmann_json::nlohmann_json weft::libzip
                       $<IF:$<TARGET_EXISTS:weft_zlib>,weft_zlib,ZLIB::ZLIB>)

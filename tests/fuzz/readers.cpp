@@ -7,6 +7,7 @@
 #include <weft/io/csv.h>
 #include <weft/io/idx.h>
 #include <weft/io/npy.h>
+#include <weft/io/npz.h>
 
 #include <zlib.h>
 
@@ -16,6 +17,8 @@
 #include <cstdlib>
 #include <fstream>
 #include <stdexcept>
+
+#include "io/zip_bytes.h"
 
 namespace weft {
 namespace {
@@ -79,6 +82,32 @@ void fuzz_npy(uint8_t mode, const std::string& file) {
   require(is_same(load_npy(kCopy), *tensor), "the tensor changed");
 }
 
+// Odd modes pack the file as an archive's member, since mutation cannot keep a checksum right.
+void fuzz_npz(uint8_t mode, const std::string& file) {
+  write_input(mode % 2 == 0 ? file : zip_bytes({{"a.npy", file, (mode & 2) != 0}}));
+  const auto arrays = accepted([] { return load_npz(kInput); });
+  if (mode % 2 == 0) return;
+  write_input(file);
+  const auto plain = accepted([] { return load_npy(kInput); });
+  require(plain ? arrays && is_same(*plain, arrays->at("a")) : !arrays, "zip changed the result");
+}
+
+// The file is an index, beside the shards "one" and "two".
+void fuzz_shards(uint8_t /*mode*/, const std::string& file) {
+  const Tensor value = Tensor::full({2}, 1);
+  if (!std::filesystem::exists("two")) {
+    save_safetensors("one", {{"a", value}, {"b", value}});
+    save_safetensors("two", {{"c", value}});
+  }
+  write_input(file);
+  const auto metadata = accepted([] { return load_safetensors_metadata(kInput); });
+  const auto tensors = accepted([] { return load_safetensors(kInput); });
+  if (!tensors || !file.starts_with("{\"") || file.find('\0') != file.npos) return;
+  require(metadata.has_value(), "the shards have tensors but no metadata");
+  require(tensors->contains("a") == tensors->contains("b"), "part of a shard was lost");
+  for (const auto& entry : *tensors) require(is_same(entry.second, value), "a tensor changed");
+}
+
 // Odd modes also gzip the file, since mutation cannot keep a checksum right.
 void fuzz_idx(uint8_t mode, const std::string& file) {
   write_input(file);
@@ -112,7 +141,12 @@ auto chosen_reader() {
   const char* name = std::getenv("WEFT_FUZZ_READER");
   require(name != nullptr, "WEFT_FUZZ_READER is not set");
   const std::map<std::string, void (*)(uint8_t, const std::string&)> readers{
-      {"safetensors", fuzz_safetensors}, {"npy", fuzz_npy}, {"idx", fuzz_idx}, {"csv", fuzz_csv}};
+      {"safetensors", fuzz_safetensors},
+      {"shards", fuzz_shards},
+      {"npy", fuzz_npy},
+      {"npz", fuzz_npz},
+      {"idx", fuzz_idx},
+      {"csv", fuzz_csv}};
   return readers.at(name);
 }
 

@@ -1,8 +1,10 @@
 """Where fuzzing starts: valid files of each format behind a mode byte, and the format's words."""
 
 import gzip
+import io
 import json
 import struct
+import zipfile
 from pathlib import Path
 
 RAW, FRAMED = b"\0", b"\1"
@@ -36,6 +38,25 @@ def npy() -> list[bytes]:
     return files
 
 
+def npz() -> list[bytes]:
+    arrays = [seed[1:] for seed in npy() if seed.startswith(RAW)]
+    files = [mode + array for array in arrays for mode in (b"\1", b"\3")]
+    for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", method) as archive:
+            for name, array in zip("ab\u00e9", arrays, strict=False):
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    member.write(array)
+        files.append(RAW + packed.getvalue())
+    return files
+
+
+def shards() -> list[bytes]:
+    weights = {"a": "one", "b": "./one", "c": "two"}
+    index = {"metadata": {"total_size": 24, "x": [None, -1.5]}, "weight_map": weights}
+    return [RAW + json.dumps(index, indent=indent).encode() for indent in (None, 2)]
+
+
 def idx() -> list[bytes]:
     files = []
     for code, width in {8: 1, 9: 1, 11: 2, 12: 4, 13: 4, 14: 8}.items():
@@ -52,6 +73,8 @@ def csv() -> list[bytes]:
         "0\t1\n0.5\t1'234.5\n",
         " 1  2\n 3  4\n",
         "1|2\r3|4\r\x1a",
+        '"a" "b"\n"1" 1.5 TRUE\n"2" 2 FALSE\n',
+        "id;x\nUlm;1,5\n;\nTotal;1,5\n",
     ]
     encodings = ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]
     return [
@@ -62,10 +85,12 @@ def csv() -> list[bytes]:
     ]
 
 
-SEEDS = {"safetensors": safetensors, "npy": npy, "idx": idx, "csv": csv}
+SEEDS = {seeds.__name__: seeds for seeds in (safetensors, shards, npy, npz, idx, csv)}
 WORDS = {
     "safetensors": [*WIDTHS, *EDGES, '"__metadata__"', "null", "true", "\\u0000", "\\ud800"],
     "npy": [*NPY_TYPES, *EDGES, "True", "False", "'shape'", "L,"],
+    "shards": ['"weight_map"', "../", "./", "input", "null", "\\u0000"],
+    "npz": [*NPY_TYPES, *EDGES, "PK\1\2", "PK\3\4", "PK\5\6", "PK\6\6", "PK\6\7", "/data.pkl"],
     "idx": ["\0\0\0\0", "\0\0\0\1", "\x7f\x7f\x7f\x7f"],
     "csv": ["sep=", '""', "# ", "#N/A", "e308", "e38", "\u00a0", "\u202f", "\u2019", "\u20ac"],
 }

@@ -61,7 +61,7 @@ TEST_F(Idx, HugeShapesAreRefusedBeforeAllocating) {
 
 TEST_F(Idx, OtherDamageIsNamed) {
   EXPECT_ERROR(load_idx(folder_ / "absent"), "absent': cannot read it: No such file");
-  EXPECT_ERROR(load_idx(folder_ / ""), "Is a directory");
+  EXPECT_ERROR(load_idx(folder_ / ""), "it is a folder");
   EXPECT_ERROR(load("label,pixel\n"), "not an IDX file");
   EXPECT_ERROR(load("\0\0\x07\0"s), "0x07 is no element type");
   EXPECT_ERROR(load(bytes_ + "x"), "more data than its shape");

@@ -2,6 +2,7 @@
 // usage: weft_oracle_files FROM_FOLDER TO_FOLDER
 // NAME.txt gets the dtypes and elements that Weft saw, or else the error that it gave.
 #include <weft/io/npy.h>
+#include <weft/io/npz.h>
 #include <weft/io/safetensors.h>
 
 #include <fstream>
@@ -28,6 +29,10 @@ void copy_tensors(const fs::path& from, const fs::path& to, std::ostream& report
     const Tensor tensor = load_npy(from);
     describe(report, tensor);
     save_npy(to, tensor);
+  } else if (from.extension() == ".npz") {
+    const std::map<std::string, Tensor> arrays = load_npz(from);
+    for (const auto& [name, array] : arrays) describe(report, array);
+    save_safetensors(to, arrays);
   } else {
     const std::map<std::string, Tensor> tensors = load_safetensors(from);
     for (const auto& [name, tensor] : tensors) describe(report, tensor);
@@ -43,6 +48,7 @@ int main(int argc, char** argv) {
     return 2;
   }
   for (const fs::directory_entry& file : fs::directory_iterator(argv[1])) {
+    if (file.is_directory()) continue;
     const fs::path to = argv[2] / file.path().filename();
     std::ofstream report(to.string() + ".txt");
     try {

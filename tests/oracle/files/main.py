@@ -1,12 +1,15 @@
-"""Checks safetensors and npy files both ways against the Python packages, on random arrays."""
+"""Checks safetensors, npy and npz files against the Python packages, on random arrays."""
 
 import argparse
 import itertools
+import json
 import subprocess
 import sys
 import tempfile
+import zipfile
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import safetensors
@@ -100,6 +103,46 @@ def write_npy(random, folder):
         yield f"unreadable{number}.npy", check_refused
 
 
+def write_npz(random, folder):
+    dtypes = [dtype for dtype in HELD_AS if dtype != "bfloat16"]
+    # With a limit of 0, small archives get the zip64 records of those above 2 GiB.
+    forms = itertools.product(SHAPES, (np.savez, np.savez_compressed), (zipfile.ZIP64_LIMIT, 0))
+    for number, (shape, save, limit) in enumerate(forms):
+        arrays = {f"größe/{dtype}": random_array(random, dtype, shape) for dtype in dtypes}
+        tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
+        order = "CF"[random.integers(2)]
+        with mock.patch.object(zipfile, "ZIP64_LIMIT", limit):
+            save(folder / f"{number}.npz", **{k: v.copy(order) for k, v in arrays.items()})
+        yield f"{number}.npz", partial(check_safetensors, tensors, {})
+
+
+def write_shards(random, folder):
+    (folder / "shards").mkdir()
+    tensors = {dtype: random_tensor(random, dtype, (4, 5)) for dtype in HELD_AS}
+    weight_map = {name: f"shards/{at % 3}.safetensors" for at, name in enumerate(tensors)}
+    for shard in set(weight_map.values()):
+        part = {name: tensors[name] for name in tensors if weight_map[name] == shard}
+        safetensors.torch.save_file(part, folder / shard, {"format": "pt"})
+    index = {"metadata": {"total_size": 0}, "weight_map": weight_map}
+    (folder / "index.json").write_text(json.dumps(index, indent=2))
+    yield "index.json", partial(check_safetensors, tensors, {"format": "pt"})
+
+
+def check_conversion(tensors, original, _path, lines):
+    assert "torch.save" in lines[0], f"Weft says: {lines[0]}"
+    subprocess.run([sys.executable, "-c", lines[1]], check=True)
+    converted = safetensors.torch.load_file(f"{original}.safetensors")
+    torch.testing.assert_close(converted, tensors, rtol=0, atol=0)
+
+
+def write_pickles(folder):
+    weight = torch.rand(2, 3)
+    tensors = {"a": weight, "tied": weight, "transposed": weight.T}
+    for name, is_zip in [("it's größe.pt", True), ("old.pt", False)]:
+        torch.save(tensors, folder / name, _use_new_zipfile_serialization=is_zip)
+        yield name, partial(check_conversion, tensors, folder / name)
+
+
 def write_safetensors(random, folder, count):
     def pick(choices):
         return choices[random.integers(len(choices))]
@@ -128,6 +171,9 @@ def main():
         checks = dict(write_npy(random, Path(theirs)))
         npy_files = len(checks)
         checks.update(write_safetensors(random, Path(theirs), args.cases))
+        checks.update(write_npz(random, Path(theirs)))
+        checks.update(write_shards(random, Path(theirs)))
+        checks.update(write_pickles(Path(theirs)))
         subprocess.run([args.build / "tests/weft_oracle_files", theirs, ours], check=True)
         for name, check in checks.items():
             report = (Path(ours) / f"{name}.txt").read_text()
@@ -136,7 +182,8 @@ def main():
             except (AssertionError, OSError, ValueError, safetensors.SafetensorError) as error:
                 failed += 1
                 print(f"{name}: {error}", report[:200], sep="\n  ")
-    print(f"{npy_files} npy files and {args.cases} safetensors files")
+    others = len(checks) - npy_files - args.cases
+    print(f"{npy_files} npy, {args.cases} safetensors, and {others} npz, sharded or pickled files")
     print(f"{len(checks) - failed} passed, {failed} failed")
     return 1 if failed else 0
 
