@@ -72,3 +72,6 @@ if(TARGET weft_zlib)
 else()
   target_link_libraries(weft PRIVATE ZLIB::ZLIB)
 endif()
+target_link_libraries(weft PRIVATE weft::libzip)
+# An object of its own, so that only programs which call load_npz need libzip.
+set_source_files_properties(io/npz.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -32,6 +32,7 @@ PRIVATE_TO = {
     **dict.fromkeys(("cuda", "cublas", "cub/", "nvrtc", "nccl"), "runtime/cuda/"),
     "mpi.h": "runtime/mpi/",
     "zlib.h": "io/",
+    "zip.h": "io/npz.cpp",
     "nlohmann/": "io/",
 }
 
