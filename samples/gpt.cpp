@@ -73,7 +73,8 @@ int main(int argc, char** argv) {
   double temperature = 0.7;
   samples::CommandLine command_line(
       "Trains a byte-level transformer on a text, and continues a prompt.", samples::Ranks::many);
-  command_line.add("--data", file, "Any text file; by default Debian's fortunes");
+  command_line.add_input("--data", file, "Any text file; by default Debian's fortunes",
+                         samples::text_files);
   command_line.add("--steps", steps, "Training steps");
   command_line.add("--batch-size", batch_size,
                    "Stretches of text in a step, on all ranks together");
@@ -94,8 +95,9 @@ int main(int argc, char** argv) {
       const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
       return std::vector<int64_t>(bytes, bytes + text.size());
     };
-    const std::vector<int64_t> all =
-        as_tokens(file.empty() ? samples::read_fortunes() : samples::read_text(file));
+    std::string corpus;
+    for (const auto& part : samples::text_files(file)) corpus += samples::read_text(part);
+    const std::vector<int64_t> all = as_tokens(corpus);
     const std::span train = std::span(all).first(all.size() - all.size() / 10);
     const std::vector<Tensor> held_out =
         samples::next_token_batch(std::span(all).last(all.size() / 10), 128, config.context, 0, 0);

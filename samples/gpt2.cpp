@@ -23,17 +23,18 @@ int main(int argc, char** argv) {
   double learning_rate = 5e-5;
   std::string tuned_file;
   samples::CommandLine command_line("Continues a prompt with GPT-2, and fine-tunes it on a text.");
-  command_line.add("--model", folder,
-                   "Folder with model.safetensors, config.json, vocab.json and merges.txt");
+  command_line.add_input("--model", folder,
+                         "Folder with model.safetensors, config.json, vocab.json and merges.txt",
+                         gpt2::model_files);
   command_line.add("--prompt", prompt, "What to continue");
   command_line.add("--length", length, "Most tokens to write", 0);
   command_line.add("--temperature", temperature, "0 always takes the likeliest token");
-  command_line.add("--data", file, "A text file to fine-tune on first");
+  command_line.add_input("--data", file, "A text file to fine-tune on first");
   command_line.add("--steps", steps, "Fine-tuning steps");
   command_line.add("--batch-size", batch_size, "Stretches of text in a step");
   command_line.add("--context", context, "Tokens in each stretch");
   command_line.add("--learning-rate", learning_rate, "AdamW's learning rate");
-  command_line.add("--save", tuned_file, "Where to write the fine-tuned model.safetensors");
+  command_line.add_output("--save", tuned_file, "Where to write the fine-tuned model.safetensors");
   samples::Training training(command_line, {{"--model", "--prompt", "--length", "--temperature",
                                              "--data", "--steps", "--save"}});
 

@@ -16,7 +16,8 @@ int main(int argc, char** argv) {
   double learning_rate = 1e-3;
   samples::CommandLine command_line("Trains a multilayer perceptron on Fashion-MNIST.",
                                     samples::Ranks::many);
-  command_line.add("--data", folder, "Folder with the four IDX files, plain or gzipped");
+  command_line.add_input("--data", folder, "Folder with the four IDX files, plain or gzipped",
+                         samples::fashion_mnist_files);
   command_line.add("--epochs", epochs, "Passes over the training set");
   command_line.add("--batch-size", batch_size, "Images in a step, on all ranks together");
   command_line.add("--learning-rate", learning_rate, "Adam's learning rate");

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "common/regression_data.h"
+#include "common/text.h"
 #include "common/training.h"
 
 using namespace weft;
@@ -39,7 +40,8 @@ int main(int argc, char** argv) {
     const samples::RegressionData data = source.load(options.seed);
     const int64_t features = data.train[0].size(1);
     fmt::print("predicting '{}' from {} columns: {} rows to train on, {} held out\n",
-               data.target_name, features, data.train[0].size(0), data.test[0].size(0));
+               samples::printable(data.target_name), features, data.train[0].size(0),
+               data.test[0].size(0));
 
     // Scaled in f64, because f32 would lose small differences between large values, such as times.
     const auto [x_mean, x_scale] = column_statistics(data.train[0]);

@@ -35,6 +35,7 @@ class Gpt(InFolder):
         self.assert_fails(self.train(text="too short"), "the text is too short")
         self.assert_fails(self.train("--heads", 5), "5 heads do not divide the width 32")
         self.assert_fails(run(SAMPLES / "gpt", "--data", self.folder), "cannot read")
+        self.assert_fails(self.train("--plot", self.folder / "text"), "--data reads the same file")
 
 
 class Gpt2(InFolder):
@@ -94,6 +95,13 @@ class Gpt2(InFolder):
         self.tune("--steps", 9, "--save", self.folder / "b")
         self.assertEqual((self.folder / "a").read_bytes(), (self.folder / "b").read_bytes())
 
+    def test_no_output_replaces_the_model_the_text_or_another_output(self):
+        for name, flag in [("model.safetensors", "--model"), ("text", "--data")]:
+            self.assert_fails(self.tune("--save", self.folder / name), f"{flag} reads the same")
+        self.assert_fails(self.tune("--plot", self.folder / "vocab.json"), "--model reads the same")
+        outputs = ["--save", self.folder / "run", "--checkpoint", self.folder / "run"]
+        self.assert_fails(self.tune(*outputs), "--save and --checkpoint name the same file")
+
     def test_explains_bad_input(self):
         self.assert_fails(run(SAMPLES / "gpt2"), "--model must name a folder")
         self.assert_fails(self.sample(length=44), "the prompt has 6 tokens")
@@ -116,6 +124,8 @@ class Others(InFolder):
         result = run(SAMPLES / "pinn", "--steps", 20, "--picture", self.folder / "u.svg")
         self.assertRegex(result.stdout.splitlines()[-1], r"relative L2 error: \d")
         self.assertTrue(ElementTree.parse(self.folder / "u.svg").getroot().tag.endswith("svg"))
+        outputs = ["--picture", self.folder / "u.svg", "--plot", self.folder / "u.svg"]
+        self.assert_fails(run(SAMPLES / "pinn", *outputs), "--picture and --plot name the same")
 
 
 if __name__ == "__main__":

@@ -157,6 +157,14 @@ class Resuming(InFolder):
             self.assert_fails(result, text)
             self.assertEqual(result.stdout, "")
 
+    def test_no_output_replaces_a_file_of_the_data_set(self):
+        labels = self.folder / "t10k-labels-idx1-ubyte"
+        before = labels.read_bytes()
+        for sample in ("mlp", "cnn"):
+            result = run(SAMPLES / sample, "--data", self.folder, "--plot", labels)
+            self.assert_fails(result, "--data reads the same file")
+        self.assertEqual(labels.read_bytes(), before)
+
     def test_a_run_that_diverges_saves_no_ruined_weights(self):
         result = run(*self.command("run", "--learning-rate", 1e30, "--batch-size", 16))
         self.assert_fails(result, "the learning rate may be too high")
@@ -203,6 +211,28 @@ class Regression(InFolder):
             self.errors("--checkpoint", self.folder / name, "--steps", *flags)
         whole, parts = [(self.folder / name).read_bytes() for name in ("whole", "parts")]
         self.assertTrue(whole == parts)
+
+    def test_no_output_replaces_the_data_or_another_output(self):
+        command = [SAMPLES / "regression", *self.write_table(), "--ignore-columns", "Ort"]
+        table = self.folder / "table.csv"
+        before = table.read_bytes()
+        (self.folder / "soft").symlink_to("table.csv")
+        (self.folder / "hard").hardlink_to(table)
+        (self.folder / "here").symlink_to(".")
+        for name in ("table.csv", "soft", "hard", "here/table.csv"):
+            for flag in ("--plot", "--checkpoint"):
+                self.assert_fails(run(*command, flag, self.folder / name), "would overwrite")
+        self.assertEqual(table.read_bytes(), before)
+        (self.folder / "ahead").symlink_to("here/run")
+        outputs = ["--checkpoint", self.folder / "run", "--plot", self.folder / "ahead"]
+        self.assert_fails(run(*command, *outputs), "--checkpoint and --plot name the same file")
+
+    def test_prints_what_the_reader_guessed(self):
+        table = self.folder / "table.csv"
+        table.write_text("id,x,y\n" + "a,1,2\n" * 5 + "Total,5,10\n")
+        result = run(SAMPLES / "regression", "--data", table, "--ignore-columns=id", "--steps=1")
+        self.assertEqual(result.returncode, 0)
+        self.assertIn("note: line 7: a row labelled 'Total'", result.stderr)
 
     def test_explains_bad_input(self):
         command = [SAMPLES / "regression", *self.write_table()]

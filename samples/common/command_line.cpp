@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdio>
 
+#include "common/same_file.h"
 #include "common/stop_signals.h"
 
 namespace samples {
@@ -77,6 +78,38 @@ void CommandLine::add(const std::string& flag, double& value, const std::string&
   app_->add_option(flag, track(flag, value), help)->check(at_least(0));
 }
 
+void CommandLine::add_input(const std::string& flag, std::string& path, const std::string& help,
+                            const FilesOf& files_of) {
+  add(flag, path, help);
+  inputs_.push_back({flag, &path, files_of});
+}
+
+void CommandLine::add_output(const std::string& flag, std::string& path, const std::string& help) {
+  add(flag, path, help);
+  outputs_.push_back({flag, &path});
+}
+
+void CommandLine::require_separate_outputs() const {
+  for (const FileFlag& output : outputs_) {
+    if (output.path->empty()) continue;
+    const auto is_output = [&](const std::filesystem::path& path) {
+      return !path.empty() && is_same_file(path, *output.path);
+    };
+    for (const FileFlag& other : outputs_) {
+      if (&other == &output || !is_output(*other.path)) continue;
+      throw weft::Error(fmt::format("{} and {} name the same file", output.flag, other.flag));
+    }
+    for (const FileFlag& input : inputs_) {
+      const bool is_read = input.files_of
+                               ? std::ranges::any_of(input.files_of(*input.path), is_output)
+                               : is_output(*input.path);
+      if (!is_read) continue;
+      throw weft::Error(fmt::format("{} would overwrite '{}': {} reads the same file", output.flag,
+                                    *output.path, input.flag));
+    }
+  }
+}
+
 int CommandLine::run(int argc, char** argv,
                      const std::function<void(const weft::ExecutorOptions&)>& sample) {
   // So that a pipe sees each line when it is printed.
@@ -89,6 +122,7 @@ int CommandLine::run(int argc, char** argv,
     app_->parse(argc, argv);
     if (world_.size() > 1 && ranks_ == Ranks::one)
       throw weft::Error("this sample runs on one rank only");
+    require_separate_outputs();
     sample({.device = device_named(device_, world_.local_rank()),
             .threads = threads_,
             .seed = static_cast<uint64_t>(seed_),

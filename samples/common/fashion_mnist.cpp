@@ -11,6 +11,9 @@ namespace {
 namespace fs = std::filesystem;
 using namespace weft;
 
+constexpr const char* kImages = "-images-idx3-ubyte";
+constexpr const char* kLabels = "-labels-idx1-ubyte";
+
 fs::path default_folder() {
   const char* cache = std::getenv("XDG_CACHE_HOME");
   const char* home = std::getenv("HOME");
@@ -22,13 +25,17 @@ fs::path default_folder() {
   throw Error("Fashion-MNIST was not found: `./dev train` fetches it, or --data names its folder");
 }
 
+fs::path chosen_folder(const std::string& folder) {
+  return folder.empty() ? default_folder() : fs::path(folder);
+}
+
 Tensor load_file(const fs::path& folder, const std::string& name) {
   return load_idx(fs::exists(folder / name) ? folder / name : folder / (name + ".gz"));
 }
 
 std::vector<Tensor> load_split(const fs::path& folder, const std::string& split) {
-  const Tensor images = load_file(folder, split + "-images-idx3-ubyte");
-  const Tensor labels = load_file(folder, split + "-labels-idx1-ubyte");
+  const Tensor images = load_file(folder, split + kImages);
+  const Tensor labels = load_file(folder, split + kLabels);
   const int64_t count = labels.size();
   if (count == 0 || images.shape() != Shape{count, 28, 28} || labels.shape() != Shape{count}) {
     throw Error(fmt::format("the {} split has images {} and labels {}, not (n, 28, 28) and (n)",
@@ -40,8 +47,20 @@ std::vector<Tensor> load_split(const fs::path& folder, const std::string& split)
 }  // namespace
 
 FashionMnist load_fashion_mnist(const std::string& folder) {
-  const fs::path path = folder.empty() ? default_folder() : fs::path(folder);
+  const fs::path path = chosen_folder(folder);
   return {load_split(path, "train"), load_split(path, "t10k")};
+}
+
+std::vector<fs::path> fashion_mnist_files(const std::string& folder) {
+  std::vector<fs::path> files;
+  for (const char* split : {"train", "t10k"}) {
+    for (const char* part : {kImages, kLabels}) {
+      for (const char* packing : {"", ".gz"}) {
+        files.push_back(chosen_folder(folder) / fmt::format("{}{}{}", split, part, packing));
+      }
+    }
+  }
+  return files;
 }
 
 double accuracy(const Function& count_correct, const std::vector<Tensor>& split) {

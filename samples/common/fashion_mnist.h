@@ -15,6 +15,9 @@ struct FashionMnist {
 /// From `folder`, or if that is empty, from Debian's package or the download of `./dev train`.
 FashionMnist load_fashion_mnist(const std::string& folder);
 
+/// The files that it may read.
+std::vector<std::filesystem::path> fashion_mnist_files(const std::string& folder);
+
 /// The share of `split` that a model gets right. `count_correct` counts it for one batch.
 double accuracy(const weft::Function& count_correct, const std::vector<weft::Tensor>& split);
 

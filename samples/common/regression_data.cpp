@@ -53,7 +53,8 @@ std::optional<char> one_character(const char* flag, const std::string& text) {
 }  // namespace
 
 RegressionSource::RegressionSource(CommandLine& command_line) {
-  command_line.add("--data", path_, "CSV file of numbers; without one, the data is generated");
+  command_line.add_input("--data", path_,
+                         "CSV file of numbers; without one, the data is generated");
   command_line.add("--target", target_,
                    "Column to predict, by name or without a header by number; default: the last");
   command_line.add("--ignore-columns", ignore_columns_, "Columns to leave out, as in id,date");
@@ -89,6 +90,7 @@ CsvOptions RegressionSource::csv_options() const {
 
 RegressionData RegressionSource::load(uint64_t seed) const {
   const CsvTable table = path_.empty() ? generated_table() : load_csv(path_, csv_options());
+  for (const std::string& note : table.notes) fmt::print(stderr, "note: {}\n", note);
   const int64_t rows = table.values.size(0);
   if (rows < kRowsPerHeldOut || table.columns.size() < 2) {
     throw Error(fmt::format("at least {} rows and 2 columns are needed, but the table is {} by {}",

@@ -30,15 +30,13 @@ void require_writable(const char* flag, const fs::path& path) {
   }
 }
 
-fs::path resolved(const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); }
-
 }  // namespace
 
 RunFiles::RunFiles(CommandLine& command_line, std::set<std::string> may_change)
     : command_line_(command_line), may_change_(std::move(may_change)) {
-  command_line.add("--checkpoint", checkpoint_, "File to save the run in, also on Ctrl-C");
+  command_line.add_output("--checkpoint", checkpoint_, "File to save the run in, also on Ctrl-C");
   command_line.add("--resume", resume_, "Continue the run that --checkpoint holds");
-  command_line.add("--plot", plot_, "SVG file to draw the loss curve in");
+  command_line.add_output("--plot", plot_, "SVG file to draw the loss curve in");
 }
 
 // FNV-1a's step: unlike std::hash, the same on every platform.
@@ -53,9 +51,6 @@ void RunFiles::depends_on(std::span<const std::byte> data) {
 LossHistory RunFiles::open(Executor& executor) const {
   require_writable("--checkpoint", checkpoint_);
   require_writable("--plot", plot_);
-  if (!checkpoint_.empty() && !plot_.empty() && resolved(checkpoint_) == resolved(plot_)) {
-    throw Error("--checkpoint and --plot name the same file");
-  }
   if (!resume_) {
     if (!fs::exists(checkpoint_)) return {};
     throw Error(fmt::format(

@@ -20,7 +20,8 @@ std::string read_text(const fs::path& path) {
   return text.str();
 }
 
-std::string read_fortunes() {
+std::vector<fs::path> text_files(const std::string& path) {
+  if (!path.empty()) return {path};
   const fs::path folder = "/usr/share/games/fortunes";
   std::set<fs::path> files;
   std::error_code ignored;
@@ -31,9 +32,7 @@ std::string read_fortunes() {
     throw Error(
         "the fortunes package was not found: `./dev train` installs it, or --data names a text");
   }
-  std::string text;
-  for (const fs::path& file : files) text += read_text(file);
-  return text;
+  return {files.begin(), files.end()};
 }
 
 std::vector<Tensor> next_token_batch(std::span<const int64_t> tokens, int64_t rows, int64_t length,

@@ -12,8 +12,8 @@ namespace samples {
 /// The bytes of a file.
 std::string read_text(const std::filesystem::path& path);
 
-/// The text of Debian's fortunes package.
-std::string read_fortunes();
+/// Just `path`, or if that is empty, the texts of Debian's fortunes package.
+std::vector<std::filesystem::path> text_files(const std::string& path);
 
 /// Inputs and targets, each (rows, length): stretches of `tokens` from places that depend on the
 /// seed and the step alone, and the same stretches one token later.

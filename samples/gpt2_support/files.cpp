@@ -30,6 +30,11 @@ Config::Config(const std::filesystem::path& folder) {
   }
 }
 
+std::vector<std::filesystem::path> model_files(const std::filesystem::path& folder) {
+  return {folder / "model.safetensors", folder / "config.json", folder / "vocab.json",
+          folder / "merges.txt"};
+}
+
 weft::State load_weights(const std::filesystem::path& folder) {
   constexpr std::string_view kPrefix = "transformer.";
   weft::State weights;

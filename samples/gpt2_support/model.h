@@ -76,4 +76,7 @@ class Model {
   weft::nn::LayerNorm ln_f_;
 };
 
+/// All that the sample reads of the published folder.
+std::vector<std::filesystem::path> model_files(const std::filesystem::path& folder);
+
 }  // namespace gpt2
