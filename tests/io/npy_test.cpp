@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::string_literals;
 
-std::string file_with(const std::string& header, const std::string& data = "", char version = 1) {
+std::string npy_with(const std::string& header, const std::string& data = "", char version = 1) {
   const auto length = static_cast<uint32_t>(header.size());
   return "\x93NUMPY"s + version + '\0' +
          std::string(reinterpret_cast<const char*>(&length), version == 1 ? 2 : 4) + header + data;
@@ -43,7 +43,7 @@ TEST_F(Npy, EveryDtypeAndShapeComesBack) {
 TEST_F(Npy, WritesWhatNumPyWrites) {
   save_npy(folder_ / "a.npy", vector_of({1.5}));
   EXPECT_EQ(read_file(folder_ / "a.npy"),
-            file_with(fmt::format("{:<117}\n", header_of("<f4", "1,")), "\0\0\xc0\x3f"s));
+            npy_with(fmt::format("{:<117}\n", header_of("<f4", "1,")), "\0\0\xc0\x3f"s));
   EXPECT_ERROR(save_npy(folder_ / "a.npy", vector_of({1}, DType::bf16)), "NumPy has no bf16");
 }
 
@@ -51,26 +51,26 @@ TEST_F(Npy, ReadsEveryVersionAndSpelling) {
   const Tensor expected = tensor({1, 2}, {7, 8}, DType::u8);
   for (const char version : {1, 2, 3}) {
     EXPECT_TRUE(
-        has_same_bits(load(file_with(header_of("|u1", "1, 2"), "\7\10", version)), expected));
+        has_same_bits(load(npy_with(header_of("|u1", "1, 2"), "\7\10", version)), expected));
   }
   const std::string terse = R"({"shape":(1L,2L),"fortran_order":False,"descr":"u1"})";
-  EXPECT_TRUE(has_same_bits(load(file_with(terse, "\7\10")), expected));
+  EXPECT_TRUE(has_same_bits(load(npy_with(terse, "\7\10")), expected));
 }
 
 TEST_F(Npy, ReadsBigEndianAndFortranOrder) {
   EXPECT_TRUE(
-      has_same_bits(load(file_with(header_of(">f4", ""), "\x3f\xc0\0\0"s)), tensor({}, {1.5})));
+      has_same_bits(load(npy_with(header_of(">f4", ""), "\x3f\xc0\0\0"s)), tensor({}, {1.5})));
   EXPECT_TRUE(
-      has_same_bits(load(file_with(header_of(">i2", "2, 2", "True"), "\xff\xfe\0\1\1\0\0\3"s)),
+      has_same_bits(load(npy_with(header_of(">i2", "2, 2", "True"), "\xff\xfe\0\1\1\0\0\3"s)),
                     tensor({2, 2}, {-2, 256, 1, 3}, DType::i32)));
   const std::string counted = "\0\1\2\3\4\5\6\7\10\11\12\13"s;
-  EXPECT_TRUE(has_same_bits(load(file_with(header_of("|u1", "2, 3, 2", "True"), counted)),
+  EXPECT_TRUE(has_same_bits(load(npy_with(header_of("|u1", "2, 3, 2", "True"), counted)),
                             tensor({2, 3, 2}, {0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11}, DType::u8)));
-  EXPECT_EQ(load(file_with(header_of("<f8", "0, 3", "True"))).shape(), (Shape{0, 3}));
+  EXPECT_EQ(load(npy_with(header_of("<f8", "0, 3", "True"))).shape(), (Shape{0, 3}));
 }
 
 TEST_F(Npy, EveryTruncationIsAnError) {
-  const std::string whole = file_with(header_of("<i4", "2,"), "12345678");
+  const std::string whole = npy_with(header_of("<i4", "2,"), "12345678");
   for (size_t length = 0; length < whole.size(); ++length) {
     EXPECT_ERROR(load(whole.substr(0, length)), "truncated") << length;
   }
@@ -79,31 +79,30 @@ TEST_F(Npy, EveryTruncationIsAnError) {
 
 TEST_F(Npy, WhatWeftCannotHoldIsNamed) {
   for (const char* descr : {"<c8", "|O", "<U3", "<M8[ns]", "<f16", "|V2", "<", ""}) {
-    EXPECT_ERROR(load(file_with(header_of(descr, ""))), fmt::format("no dtype for '{}'", descr));
+    EXPECT_ERROR(load(npy_with(header_of(descr, ""))), fmt::format("no dtype for '{}'", descr));
   }
-  EXPECT_ERROR(load(file_with("{'descr': [('a', '<f4')]}")), "structured arrays");
-  EXPECT_ERROR(load(file_with(header_of("<u8", ""), std::string(8, '\xff'))),
-               "does not fit in i64");
+  EXPECT_ERROR(load(npy_with("{'descr': [('a', '<f4')]}")), "structured arrays");
+  EXPECT_ERROR(load(npy_with(header_of("<u8", ""), std::string(8, '\xff'))), "does not fit in i64");
   const std::string ones = fmt::to_string(fmt::join(std::vector(33, 1), ","));
-  EXPECT_ERROR(load(file_with(header_of("|u1", ones), "1")), "rank 33 is above the limit");
+  EXPECT_ERROR(load(npy_with(header_of("|u1", ones), "1")), "rank 33 is above the limit");
 }
 
 TEST_F(Npy, DamageIsNamedBeforeAllocating) {
   EXPECT_ERROR(load("1,2,3\n4,5,6\n"), "not an npy file");
   EXPECT_ERROR(load("PK\3\4...."), "npz");
-  EXPECT_ERROR(load(file_with("{}", "", 4)), "format version 4.0");
+  EXPECT_ERROR(load(npy_with("{}", "", 4)), "format version 4.0");
   EXPECT_ERROR(load("\x93NUMPY\2\0\xff\xff\xff\xff"s), "above the limit");
-  EXPECT_ERROR(load(file_with(header_of("<f8", "1000000000000000,"))), "truncated");
-  EXPECT_ERROR(load(file_with(header_of("<f8", "4294967296, 4294967296"))), "2^56 elements");
+  EXPECT_ERROR(load(npy_with(header_of("<f8", "1000000000000000,"))), "truncated");
+  EXPECT_ERROR(load(npy_with(header_of("<f8", "4294967296, 4294967296"))), "2^56 elements");
   for (const char* shape : {"-1,", "99999999999999999999,", "(1,),", ","}) {
-    EXPECT_ERROR(load(file_with(header_of("<f4", shape))), "expected a size") << shape;
+    EXPECT_ERROR(load(npy_with(header_of("<f4", shape))), "expected a size") << shape;
   }
-  EXPECT_ERROR(load(file_with(header_of("<f4", "", "1"))), "expected True or False");
-  EXPECT_ERROR(load(file_with(header_of("<f4", "") + "x")), "expected its end at 'x'");
-  EXPECT_ERROR(load(file_with("{'descr")), "expected a string");
-  EXPECT_ERROR(load(file_with("{'shape': (), 'shape': ()}")), "the key 'shape' twice");
-  EXPECT_ERROR(load(file_with("{'size': 1}")), "unknown key 'size'");
-  EXPECT_ERROR(load(file_with("{'shape': ()}")), "has no descr");
+  EXPECT_ERROR(load(npy_with(header_of("<f4", "", "1"))), "expected True or False");
+  EXPECT_ERROR(load(npy_with(header_of("<f4", "") + "x")), "expected its end at 'x'");
+  EXPECT_ERROR(load(npy_with("{'descr")), "expected a string");
+  EXPECT_ERROR(load(npy_with("{'shape': (), 'shape': ()}")), "the key 'shape' twice");
+  EXPECT_ERROR(load(npy_with("{'size': 1}")), "unknown key 'size'");
+  EXPECT_ERROR(load(npy_with("{'shape': ()}")), "has no descr");
 }
 
 }  // namespace
