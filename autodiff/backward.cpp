@@ -5,9 +5,11 @@
 #include <weft/graph/format.h>
 #include <weft/graph/leaves.h>
 #include <weft/graph/node_data.h>
-#include <weft/ops/arithmetic.h>
 #include <weft/ops/creation.h>
 #include <weft/ops/detail/reshape_op.h>
+
+#include <algorithm>
+#include <limits>
 
 namespace weft {
 
@@ -31,7 +33,22 @@ Node fitted(const Node& gradient, const Node& x, size_t input) {
   return shaped_as(gradient, x, fmt::format("the gradient for input {}", input));
 }
 
-void add_to(Node& total, const Node& part) { total = total.has_value() ? total + part : part; }
+std::vector<Node> totals_of(std::vector<GradientSum>& sums) {
+  std::vector<Node> totals;
+  totals.reserve(sums.size());
+  for (GradientSum& sum : sums) totals.push_back(sum.total());
+  return totals;
+}
+
+// A node cannot depend on a later one, so the walk stops at the oldest of `xs`. Otherwise a loop
+// that takes a gradient in each round would walk all its earlier rounds again.
+NodeOrder order_down_to(const std::vector<Node>& ys, const std::vector<Node>& xs) {
+  uint64_t oldest = std::numeric_limits<uint64_t>::max();
+  for (const Node& x : xs) oldest = std::min(oldest, serial_of(x));
+  return topological_order(ys, [oldest](const Node& node, size_t input) {
+    return serial_of(node.inputs()[input]) >= oldest && carries_gradient(node, input);
+  });
+}
 
 }  // namespace
 
@@ -60,7 +77,7 @@ Backward::Backward(std::vector<Node> ys, std::vector<Node> xs, BackwardRule rule
     : ys_(std::move(ys)),
       xs_(std::move(xs)),
       rule_(rule),
-      order_(topological_order(ys_, carries_gradient)),
+      order_(order_down_to(ys_, xs_)),
       leads_to_x_(order_.nodes.size()),
       has_wanted_input_(order_.nodes.size()) {
   for (const Node& x : xs_) {
@@ -75,10 +92,10 @@ Backward::Backward(std::vector<Node> ys, std::vector<Node> xs, BackwardRule rule
 }
 
 std::vector<Node> Backward::pull(const std::vector<Node>& seeds, SourceLocation location) const {
-  Arrivals arrived{std::vector<Node>(order_.nodes.size())};
-  std::vector<Node>& gradients = arrived.at_node;
+  Arrivals arrived{std::vector<GradientSum>(order_.nodes.size())};
+  std::vector<GradientSum>& gradients = arrived.at_node;
   for (size_t index = 0; index < ys_.size(); ++index) {
-    add_to(gradients[order_.position.at(ys_[index])], seeds[index]);
+    gradients[order_.position.at(ys_[index])].add(seeds[index]);
   }
   for (auto index = std::ssize(order_.nodes) - 1; index >= 0; --index) {
     const Node& node = order_.nodes[index];
@@ -92,35 +109,37 @@ std::vector<Node> Backward::pull(const std::vector<Node>& seeds, SourceLocation 
   for (const Node& x : xs_) {
     const auto found = order_.position.find(x);
     const bool reached = found != order_.position.end() && gradients[found->second].has_value();
-    results.push_back(reached ? gradients[found->second] : zeros_like({x, location}));
+    results.push_back(reached ? gradients[found->second].total() : zeros_like({x, location}));
   }
   return results;
 }
 
 bool Backward::is_wanted(const Node& node, size_t input) const {
-  return carries_gradient(node, input) && leads_to_x_[order_.position.at(node.inputs()[input])];
+  if (!carries_gradient(node, input)) return false;
+  const auto found = order_.position.find(node.inputs()[input]);
+  return found != order_.position.end() && leads_to_x_[found->second];
 }
 
 void Backward::pass_on(size_t index, Arrivals& arrived) const {
   const Node& node = order_.nodes[index];
-  std::vector<Node>& gradients = arrived.at_node;
+  std::vector<GradientSum>& gradients = arrived.at_node;
   if (const std::optional<size_t> result = result_index(node)) {
     const Node& bundle = producer_of(node);
-    std::vector<Node>& at_results = arrived.at_results[bundle];
+    std::vector<GradientSum>& at_results = arrived.at_results[bundle];
     if (at_results.empty()) at_results.resize(results_of(bundle).size());
-    return add_to(at_results[*result], gradients[index]);
+    return at_results[*result].add(gradients[index].total());
   }
   const BundleOp* bundle = bundle_op(node);
   const std::vector<Node> parts =
-      bundle != nullptr ? bundle->gradient_of_results(node, arrived.at_results.at(node))
-                        : rule_(node, gradients[index]);
+      bundle != nullptr ? bundle->gradient_of_results(node, totals_of(arrived.at_results.at(node)))
+                        : rule_(node, gradients[index].total());
   if (parts.size() > node.inputs().size()) {
     fail("its rule gave {} gradients for {} inputs", parts.size(), node.inputs().size());
   }
   for (size_t input = 0; input < parts.size(); ++input) {
     if (!parts[input].has_value() || !is_wanted(node, input)) continue;
     const Node& x = node.inputs()[input];
-    add_to(gradients[order_.position.at(x)], fitted(parts[input], x, input));
+    gradients[order_.position.at(x)].add(fitted(parts[input], x, input));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weft/autodiff/gradient_sum.h>
 #include <weft/graph/traversal.h>
 
 #include <vector>
@@ -25,12 +26,15 @@ class Backward {
   /// forward nodes, and the zeros for an `x` that no gradient reaches on behalf of `location`.
   std::vector<Node> pull(const std::vector<Node>& seeds, SourceLocation location) const;
 
+  /// How many nodes each pass looks at.
+  size_t node_count() const { return order_.nodes.size(); }
+
  private:
   /// The gradients of one pass so far.
   struct Arrivals {
-    std::vector<Node> at_node;  ///< By position.
+    std::vector<GradientSum> at_node;  ///< By position.
     /// By bundle, whose rule takes the gradients at all its results at once.
-    std::unordered_map<Node, std::vector<Node>> at_results = {};
+    std::unordered_map<Node, std::vector<GradientSum>> at_results = {};
   };
 
   bool is_wanted(const Node& node, size_t input) const;

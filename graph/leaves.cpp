@@ -1,9 +1,8 @@
 #include <weft/graph/compute_context.h>
 #include <weft/graph/format.h>
 #include <weft/graph/leaf_info.h>
+#include <weft/graph/node_data.h>
 #include <weft/graph/traversal.h>
-
-#include <atomic>
 
 namespace weft {
 
@@ -77,13 +76,11 @@ const Tensor* detail::constant_value(const Node& node) {
 }
 
 Node detail::next_draw(const std::string& stream) {
-  // Only the order of these numbers matters, so no graph depends on what else a program builds.
-  static std::atomic<uint64_t> draws_built = 0;
   if (stream.empty()) fail("the stream's name is empty");
   const auto first_state = [](const Shape& shape, DType /*dtype*/, uint64_t seed) {
     return Tensor::of<int64_t>(shape, {static_cast<int64_t>(seed), 0});
   };
-  const LeafInfo info{"random." + stream, first_state, false, true, draws_built++};
+  const LeafInfo info{"random." + stream, first_state, false, true, next_serial()};
   return make_node(std::make_shared<NamedLeaf>(info, TensorType{{2}, DType::i64}), {});
 }
 

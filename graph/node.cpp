@@ -1,9 +1,16 @@
 #include <weft/graph/format.h>
 #include <weft/graph/node_data.h>
 
+#include <atomic>
+
 namespace weft {
 
 using detail::NodeData;
+
+uint64_t detail::next_serial() {
+  static std::atomic<uint64_t> taken = 0;
+  return taken++;
+}
 
 // Takes over the inputs of each node that is about to die, so a long chain needs no deep stack.
 NodeData::~NodeData() {

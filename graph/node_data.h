@@ -6,6 +6,10 @@
 
 namespace weft::detail {
 
+/// Greater with each call. Only the order of these numbers may be used, so that no graph depends on
+/// what else a program builds.
+uint64_t next_serial();
+
 struct NodeData {
   NodeData() = default;
   ~NodeData();
@@ -20,9 +24,11 @@ struct NodeData {
   std::vector<Use> uses;
   TensorType type;
   Origin origin;
+  uint64_t serial = next_serial();  ///< Greater than those of all the nodes that it depends on.
 };
 
 inline const TensorType& type_of(const Node& node) { return NodeData::of(node).type; }
+inline uint64_t serial_of(const Node& node) { return NodeData::of(node).serial; }
 inline Use use_of(const Node& node, size_t input) { return NodeData::of(node).uses[input]; }
 
 inline bool has_exact_values(const TensorType& type) {

@@ -1,3 +1,5 @@
+#include <weft/autodiff/forward.h>
+
 #include <cmath>
 
 #include "support/helpers.h"
@@ -128,6 +130,32 @@ TEST(Gradients, CrossEntropyIsRightAtSecondOrderAndWhenAllIsIgnored) {
   const Node ignored = cross_entropy(logits, given(tensor({}, {-100}, DType::i64)));
   EXPECT_TRUE(gives(ignored, {0}));
   EXPECT_TRUE(gives(derivative(ignored, logits), {0, 0}));
+}
+
+TEST(Gradients, ThoseOfAHalfTypeAddUpInF32) {
+  for (const auto& [dtype, uses] : {std::pair(DType::bf16, 1024), std::pair(DType::f16, 2560)}) {
+    const Node x = variable("x", Tensor::zeros({}, dtype));
+    Node y = x;
+    for (int use = 1; use < uses; ++use) y += x;
+    const Node gradient = gradients(y, {x})[0];
+    EXPECT_EQ(gradient.dtype(), dtype);
+    EXPECT_EQ(evaluate(gradient).item<double>(), uses);
+    EXPECT_EQ(evaluate(jvp(y, {x}, {ones_like(x)})).item<double>(), uses);
+  }
+}
+
+TEST(Gradients, TheWalkStopsAtTheOldestOfXs) {
+  const auto walked_after = [](int rounds) {
+    const Node w = given({1, 2});
+    Node h = given({3, 4});
+    const auto energy = [&](const Node& at) { return reduce_sum(square(tanh(at * w))); };
+    for (int round = 0; round < rounds; ++round) h = h - 0.1 * gradients(energy(h), {h})[0];
+    const Node nudge = given({0, 0});
+    return std::vector{detail::Backward({energy(h)}, {h}).node_count(),
+                       detail::Backward({energy(h + nudge)}, {nudge}).node_count(),
+                       detail::forward_passes({energy(h)}, {h}, {}).node_count()};
+  };
+  EXPECT_EQ(walked_after(50), walked_after(1));
 }
 
 }  // namespace
