@@ -30,6 +30,32 @@ void destroy(GradientRuleWithOutput rule) {
   waiting = nullptr;
 }
 
+/// Counts the rules that are running on this thread. A rule may take gradients itself, so one that
+/// comes back to its own result would otherwise recurse until the stack ends.
+class RunningRule {
+ public:
+  RunningRule() {
+    if (depth() == kDeepest) {
+      fail(
+          "rules that take gradients are nested more than {} deep; a rule cannot differentiate its "
+          "own result, since that runs the rule again",
+          kDeepest);
+    }
+    ++depth();
+  }
+  ~RunningRule() { --depth(); }
+  RunningRule(const RunningRule&) = delete;
+  RunningRule& operator=(const RunningRule&) = delete;
+
+ private:
+  static constexpr int kDeepest = 200;
+
+  static int& depth() {
+    thread_local int running = 0;
+    return running;
+  }
+};
+
 /// The value comes last, so that errors number the other inputs as the user does.
 class CustomGradient final : public Op {
  public:
@@ -47,6 +73,7 @@ class CustomGradient final : public Op {
   }
 
   std::vector<Node> gradient(const GradientContext& context) const override {
+    const RunningRule running;
     std::vector<Node> parts = rule_(context.grad(), context.output());
     const size_t count = context.output().inputs().size() - 1;
     if (parts.size() != count) {

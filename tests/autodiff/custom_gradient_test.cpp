@@ -98,5 +98,22 @@ TEST(CustomGradient, AWrongRuleIsAnError) {
   EXPECT_ERROR(evaluate(late, {{fed, counting({3})}}), "has the shape (2), but must have (3)");
 }
 
+// `2 * x`, whose rule takes a gradient through another of its kind, `depth` times over.
+Node nested_rules(const Node& x, int depth) {
+  if (depth == 0) return 2 * x;
+  return custom_gradient(2 * x, {x},
+                         [=](const Node& g) { return vjp(nested_rules(x, depth - 1), {x}, g); });
+}
+
+TEST(CustomGradient, RulesMayTakeGradientsButNotWithoutEnd) {
+  const Node x = given({1});
+  const Node circular = custom_gradient(
+      x, {x}, [x](const Node& g, const Node& output) { return vjp(output, {x}, g); });
+  EXPECT_ERROR(derivative(circular, x), "a rule cannot differentiate its own result");
+  EXPECT_ERROR(jvp(circular, {x}, {x}), "a rule cannot differentiate its own result");
+  EXPECT_ERROR(derivative(nested_rules(x, 201), x), "nested more than 200 deep");
+  EXPECT_TRUE(gives(derivative(nested_rules(x, 200), x), {2}));
+}
+
 }  // namespace
 }  // namespace weft
