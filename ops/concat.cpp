@@ -15,6 +15,9 @@ using namespace detail;
 
 namespace {
 
+// Each part is a few nodes, so beyond this the graph alone would take gigabytes.
+constexpr int64_t kMostParts = int64_t{1} << 20;
+
 // Consecutive slices of these lengths.
 std::vector<Node> pieces_of(const Node& x, const std::vector<Size>& lengths, int64_t axis) {
   std::vector<Node> pieces;
@@ -96,6 +99,7 @@ Node stack(const std::vector<Node>& nodes, int64_t axis, SourceLocation location
 std::vector<Node> split(const Operand& x, int64_t count, int64_t axis) {
   return call("split", x.location, [&] {
     if (count < 1) fail("cannot split into {} parts", count);
+    if (count > kMostParts) fail("cannot split into {} parts: the limit is 2^20", count);
     const Node parts = unflatten(x, axis, {count, -1});
     const int64_t part_axis = axis < 0 ? axis - 1 : axis;
     std::vector<Node> pieces;
