@@ -10,6 +10,9 @@ struct ConvolutionKernels {
   View output(const View& input, const View& weight, const Extents& dims) const;
   View input_gradient(const View& output_gradient, const View& weight, const Extents& dims) const;
   View weight_gradient(const View& input, const View& output_gradient, const Extents& dims) const;
+  /// The input's gradient as one convolution with stride 1 for each residue of the stride.
+  View collect_by_phases(const View& output_gradient, const View& weight,
+                         const Extents& dims) const;
 
   ComputeContext& context;
   Window window;

@@ -1,5 +1,6 @@
 #include <weft/graph/memory.h>
 #include <weft/ops/arithmetic.h>
+#include <weft/ops/detail/window_rounds.h>
 #include <weft/ops/detail/window_sum.h>
 
 #include <algorithm>
@@ -140,26 +141,17 @@ class WindowSpread final : public WindowOp {
     return context.reshape(context.map(operands[0].dims, if_chosen(operands)), dims);
   }
 
-  // Taps less than a stride apart never land on the same element, so they are added together.
   View added_up(ComputeContext& context, const std::vector<View>& operands, const Extents& dims,
                 const Extents& counts) const {
     const auto spatial_axes = static_cast<int>(window().size());
     View padded = context.allocate(dims, arithmetic_dtype(operands[0].dtype));
     context.store(padded, 0, Write::replace);
-    Extents together;
-    Extents rounds;
-    for (const WindowAxis& along : window()) {
-      together.push_back(ceil_div(along.stride, along.dilation));
-      rounds.push_back(ceil_div(along.size, together.back()));
-    }
-    for (int64_t round = 0; round < element_count(rounds); ++round) {
+    const WindowRounds rounds(window(), counts);
+    for (int64_t round = 0; round < rounds.count(); ++round) {
       std::vector<View> views = operands;
       views.push_back(slide(padded, window(), counts));
-      int64_t rest = round;
-      for (int i = 0; i < spatial_axes; rest /= rounds[i++]) {
-        const int64_t first = rest % rounds[i] * together[i];
-        const int64_t count = std::min(together[i], window()[i].size - first);
-        for (View& view : views) view = view.slice(1 + spatial_axes + i, first, count);
+      for (View& view : views) {
+        view = rounds.taps_in(round, rounds.windows_in(round, view, 1), 1 + spatial_axes);
       }
       context.store(views.back(), if_chosen({views.begin(), views.end() - 1}), Write::add);
     }

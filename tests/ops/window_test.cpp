@@ -52,6 +52,87 @@ TEST(Convolution, WritesItsActivationIntoTheNextOnesPadding) {
               testing::HasSubstr("product (1, 3, 7, 5, 4) over 36, 2 ops"));
 }
 
+int64_t flops_of(const Node& node) {
+  int64_t flops = 0;
+  for (const KernelProfile& kernel : Executor().compile({}, {node}).profile({}, 1).kernels) {
+    flops += kernel.flops;
+  }
+  return flops;
+}
+
+int64_t kernels_of(const Node& node) {
+  const Function f = Executor().compile({}, {node});
+  f();
+  return f.stats().kernels;
+}
+
+TEST(Convolution, TheInputsGradientCostsAboutAsMuchAsTheOutput) {
+  for (const Shape& kernel : {Shape{4, 4, 40, 40}, Shape{4, 4, 3, 40}, Shape{4, 4, 39, 38}}) {
+    const Node x = given(random_tensor({2, 4, 40, 40}, 1));
+    const Node y = conv2d(x, given(random_tensor(kernel, 2)));
+    const Node back = vjp(y, {x}, given(random_tensor(y.shape(), 3)))[0];
+    EXPECT_LT(flops_of(back), 2 * flops_of(y)) << kernel;
+  }
+}
+
+TEST(Convolution, ItsKernelsDoNotGrowWithTheStrideOrTheWindow) {
+  const Node x = given(random_tensor({1, 1, 2, 2}, 1));
+  for (const int64_t size : {3, 100}) {
+    const Node w = given(random_tensor({1, 1, size, size}, 2));
+    EXPECT_LE(kernels_of(conv_transpose2d(x, w, {.stride = 100})), 4);
+  }
+  const Node image = given(random_tensor({1, 1, 40, 41}, 3));
+  const Node pooled = avg_pool2d(image, 40, {.stride = 1});
+  EXPECT_LE(kernels_of(derivative(pooled, image)), 6);
+  Values shares;
+  for (int at = 0; at < 40 * 41; ++at) shares.push_back(at % 41 % 40 == 0 ? 1 : 2);
+  EXPECT_TRUE(gives(1600 * derivative(pooled, image), shares, 1e-6));
+}
+
+// conv_transpose2d, term by term.
+reference::Array transposed_by_loops(const Tensor& input, const Tensor& weight, const Extents& dims,
+                                     const ConvTransposeOptions<Pair>& options) {
+  const reference::Array x = to_array(input);
+  const reference::Array w = to_array(weight);
+  reference::Array y{dims, Values(element_count(dims))};
+  reference::for_each_index(x.dims, [&](const reference::Index& at) {
+    reference::for_each_index({w.dims[1], w.dims[2], w.dims[3]}, [&](const reference::Index& tap) {
+      const int64_t channel = at[1] / (x.dims[1] / options.groups) * w.dims[1] + tap[0];
+      const int64_t row =
+          at[2] * options.stride.height + tap[1] * options.dilation.height - options.padding.height;
+      const int64_t column =
+          at[3] * options.stride.width + tap[2] * options.dilation.width - options.padding.width;
+      if (row < 0 || row >= dims[2] || column < 0 || column >= dims[3]) return;
+      y.values[((at[0] * dims[1] + channel) * dims[2] + row) * dims[3] + column] +=
+          x(at) * w({at[1], tap[0], tap[1], tap[2]});
+    });
+  });
+  return y;
+}
+
+TEST(Convolution, LongStridesAndWideWindowsAgreeWithLoops) {
+  struct Case {
+    Shape input;
+    Shape weight;
+    ConvTransposeOptions<Pair> options;
+  };
+  const std::vector<Case> cases{
+      {{2, 4, 1, 2}, {4, 3, 20, 21}, {.padding = {1, 0}, .groups = 2}},
+      {{2, 4, 9, 1}, {4, 3, 2, 50}, {.padding = {0, 3}, .dilation = {1, 2}}},
+      {{2, 2, 3, 4}, {2, 1, 9, 8}, {.stride = {7, 6}, .groups = 2, .dilation = {2, 4}}},
+      {{1, 3, 3, 2}, {3, 2, 2, 3}, {.stride = {9, 8}, .padding = 4, .output_padding = {8, 1}}},
+      {{1, 2, 9, 8}, {2, 2, 4, 12}, {.stride = 10, .padding = {33, 31}}},
+      {{1, 1, 4, 4}, {1, 1, 1, 1}, {.stride = 20, .padding = 25}},
+  };
+  for (const auto& [input, weight, options] : cases) {
+    const Tensor x = random_tensor(input, 1, DType::f64);
+    const Tensor w = random_tensor(weight, 2, DType::f64);
+    const Node y = conv_transpose2d(given(x), given(w), options);
+    const reference::Array expected = transposed_by_loops(x, w, y.shape().extents(), options);
+    EXPECT_TRUE(gives(y, expected.values, 1e-13)) << input << weight;
+  }
+}
+
 TEST(Convolution, MistakesAreNamed) {
   const Node x = placeholder("x", {2, 4, 5, 5});
   const Node w = placeholder("w", {6, 4, 3, 3});
