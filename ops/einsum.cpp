@@ -1,5 +1,7 @@
 #include <weft/graph/term.h>
+#include <weft/ops/cast.h>
 #include <weft/ops/detail/einsum_kernels.h>
+#include <weft/ops/detail/einsum_pairs.h>
 #include <weft/ops/einsum.h>
 
 #include <utility>
@@ -56,26 +58,63 @@ class Einsum final : public Op {
     return whole;
   }
 
-  std::vector<Node> gradient(const GradientContext& context) const override {
-    std::vector<Node> gradients;
-    for (size_t wanted = 0; wanted < count(); ++wanted) {
-      Equation exchanged = equation_;
-      std::swap(exchanged.operands[wanted], exchanged.output);
-      std::vector<Input> inputs;
-      for (size_t input = 0; input < count(); ++input) {
-        inputs.emplace_back(input == wanted ? context.grad() : context.input(input));
-      }
-      inputs.emplace_back(context.input(wanted), Use::shape_only);
-      gradients.push_back(make_node(std::make_shared<Einsum>(exchanged), inputs));
-    }
-    return gradients;
-  }
+  std::vector<Node> gradient(const GradientContext& context) const override;
 
  private:
   size_t count() const { return equation_.operands.size(); }
 
   Equation equation_;
 };
+
+std::vector<Node> gradients_by_exchange(const Equation& equation, const std::vector<Node>& operands,
+                                        const Node& gradient) {
+  std::vector<Node> gradients;
+  for (size_t wanted = 0; wanted < operands.size(); ++wanted) {
+    Equation exchanged = equation;
+    std::swap(exchanged.operands[wanted], exchanged.output);
+    std::vector<Input> inputs(operands.begin(), operands.end());
+    inputs[wanted] = gradient;
+    inputs.emplace_back(operands[wanted], Use::shape_only);
+    gradients.push_back(make_node(std::make_shared<Einsum>(std::move(exchanged)), inputs));
+  }
+  return gradients;
+}
+
+// Forward through the pairs and back, so that all gradients share the partial products.
+std::vector<Node> gradients_by_pairs(const std::vector<EinsumPair>& pairs, std::vector<Node> values,
+                                     const Node& gradient) {
+  const DType wide = arithmetic_dtype(gradient.dtype());
+  for (Node& value : values) value = cast(value, wide);
+  std::vector<std::vector<Node>> factors;
+  for (const auto& [first, second, equation] : pairs) {
+    factors.push_back({values[first], values[second]});
+    values[first] = make_node(std::make_shared<Einsum>(equation), {values[first], values[second]});
+  }
+  std::vector<Node> gradients(values.size());
+  gradients[0] = cast(gradient, wide);
+  for (auto step = std::ssize(pairs) - 1; step >= 0; --step) {
+    const auto& [first, second, equation] = pairs[step];
+    const std::vector<Node> both = gradients_by_exchange(equation, factors[step], gradients[first]);
+    gradients[first] = both[0];
+    gradients[second] = both[1];
+  }
+  for (Node& part : gradients) part = cast(part, gradient.dtype());
+  return gradients;
+}
+
+std::vector<Node> Einsum::gradient(const GradientContext& context) const {
+  // Up to here it pays to give each gradient an order of its own.
+  constexpr size_t kFewOperands = 4;
+  std::vector<Node> operands = context.output().inputs();
+  const bool is_gradient = operands.size() > count();
+  operands.resize(count());
+  if (!is_gradient && count() > kFewOperands) {
+    if (const auto pairs = as_pairs(equation_, operands)) {
+      return gradients_by_pairs(*pairs, operands, context.grad());
+    }
+  }
+  return gradients_by_exchange(equation_, operands, context.grad());
+}
 
 }  // namespace
 

@@ -18,11 +18,12 @@ std::string describe(int label) {
 }
 
 std::string implicit_output(std::string_view inputs) {
+  std::map<char, size_t> counts;
+  for (const char symbol : inputs) ++counts[symbol];
   std::string once;
-  for (const char symbol : inputs) {
-    if (is_letter(symbol) && std::ranges::count(inputs, symbol) == 1) once += symbol;
+  for (const auto& [symbol, count] : counts) {
+    if (is_letter(symbol) && count == 1) once += symbol;
   }
-  std::ranges::sort(once);
   return inputs.find('.') != std::string_view::npos ? "..." + once : once;
 }
 
@@ -59,6 +60,14 @@ Subscripts::Subscripts(std::string_view text) {
       fail("the subscripts '{}' may hold only the letters a-z and A-Z, and one '...'", text);
     }
   }
+}
+
+Subscripts Subscripts::of(const Labels& labels) {
+  std::string letters;
+  for (const int label : labels) {
+    if (label >= 0) letters += static_cast<char>(label);
+  }
+  return Subscripts(letters.size() < labels.size() ? "..." + letters : letters);
 }
 
 Labels Subscripts::labels(int rank) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weft/graph/op.h>
+#include <weft/ops/detail/einsum_labels.h>
 
 #include <string>
 #include <string_view>
@@ -8,13 +9,12 @@
 
 namespace weft::detail {
 
-/// One for each axis: a letter, or -1, -2, ... for the axes of an ellipsis from its last.
-using Labels = std::vector<int>;
-
 /// What an equation says of one operand, or of the output.
 class Subscripts {
  public:
   explicit Subscripts(std::string_view text);
+  /// With the axes of an ellipsis, if there are any, before the letters.
+  static Subscripts of(const Labels& labels);
 
   const std::string& letters() const { return letters_; }
   bool has_ellipsis() const { return ellipsis_at_ != std::string::npos; }

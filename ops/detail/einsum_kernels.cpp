@@ -1,33 +1,11 @@
 #include <weft/ops/detail/einsum_kernels.h>
+#include <weft/ops/detail/einsum_order.h>
 
 #include <algorithm>
-#include <tuple>
+#include <map>
 
 namespace weft::detail {
 namespace {
-
-size_t position_of(int label, const Labels& labels) {
-  return std::ranges::find(labels, label) - labels.begin();
-}
-
-bool is_among(int label, const Labels& labels) {
-  return position_of(label, labels) < labels.size();
-}
-
-Labels only(Labels labels, const Labels& these) {
-  std::erase_if(labels, [&](int label) { return !is_among(label, these); });
-  return labels;
-}
-
-Labels without(Labels labels, const Labels& these) {
-  std::erase_if(labels, [&](int label) { return is_among(label, these); });
-  return labels;
-}
-
-Labels joined(Labels first, const Labels& second) {
-  for (const int label : without(second, first)) first.push_back(label);
-  return first;
-}
 
 // The lengths of `labels`, each of which `a` or `b` has.
 Extents label_lengths(const Labels& labels, const Factor& a, const Factor& b) {
@@ -37,37 +15,6 @@ Extents label_lengths(const Labels& labels, const Factor& a, const Factor& b) {
     lengths.push_back(owner.view.dims[position_of(label, owner.labels)]);
   }
   return lengths;
-}
-
-// The labels that are still needed once the factors `first` and `second` are done with.
-Labels needed_beyond(const std::vector<Factor>& factors, size_t first, size_t second, Labels kept) {
-  for (size_t index = 0; index < factors.size(); ++index) {
-    if (index != first && index != second) kept = joined(kept, factors[index].labels);
-  }
-  return kept;
-}
-
-// Greedy: outer products last, else the pair that shrinks the data most, else the least work.
-std::pair<size_t, size_t> next_pair(const std::vector<Factor>& factors, const Labels& kept) {
-  std::vector<std::tuple<bool, double, double, size_t, size_t>> choices;
-  for (size_t first = 0; first < factors.size(); ++first) {
-    for (size_t second = first + 1; second < factors.size(); ++second) {
-      const Factor& a = factors[first];
-      const Factor& b = factors[second];
-      const auto size = [&](const Labels& labels) {
-        double count = 1;
-        for (const int64_t length : label_lengths(labels, a, b))
-          count *= static_cast<double>(length);
-        return count;
-      };
-      const Labels all = joined(a.labels, b.labels);
-      const Labels left = only(all, needed_beyond(factors, first, second, kept));
-      choices.emplace_back(only(a.labels, b.labels).empty(),
-                           size(left) - size(a.labels) - size(b.labels), size(all), first, second);
-    }
-  }
-  const auto best = std::ranges::min(choices);
-  return {std::get<3>(best), std::get<4>(best)};
 }
 
 // `value` over axes with these labels and lengths, summed over those that are not needed.
@@ -146,18 +93,26 @@ View Factor::arranged(const Labels& order) const {
 }
 
 Factor contract(ComputeContext& context, std::vector<Factor> factors, const Labels& kept) {
-  // What only one factor has is summed first, so each later label is shared or needed.
-  for (size_t index = 0; index < factors.size(); ++index) {
-    Factor& factor = factors[index];
-    const Labels needed = needed_beyond(factors, index, index, kept);
-    if (without(factor.labels, needed).empty()) continue;
-    factor = summed(context, factor.view, factor.labels, factor.view.dims, needed);
+  std::map<int, int> holders;
+  LabelLengths lengths;
+  for (const Factor& factor : factors) {
+    for (size_t axis = 0; axis < factor.labels.size(); ++axis) {
+      ++holders[factor.labels[axis]];
+      lengths[factor.labels[axis]] = static_cast<double>(factor.view.dims[axis]);
+    }
   }
-  while (factors.size() > 1) {
-    const auto [first, second] = next_pair(factors, kept);
-    factors[first] = product(context, factors[first], factors[second],
-                             needed_beyond(factors, first, second, kept));
-    factors.erase(factors.begin() + static_cast<int64_t>(second));
+  // What only one factor has is summed first, so each later label is shared or needed.
+  std::vector<Labels> labels;
+  for (Factor& factor : factors) {
+    Labels needed = factor.labels;
+    std::erase_if(needed, [&](int label) { return holders[label] == 1 && !is_among(label, kept); });
+    if (needed != factor.labels) {
+      factor = summed(context, factor.view, factor.labels, factor.view.dims, needed);
+    }
+    labels.push_back(factor.labels);
+  }
+  for (const auto& [first, second, needed] : contraction_order(std::move(labels), lengths, kept)) {
+    factors[first] = product(context, factors[first], factors[second], needed);
   }
   return factors[0];
 }

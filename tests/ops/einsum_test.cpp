@@ -29,6 +29,64 @@ TEST(Einsum, AMatrixProductIsOneKernel) {
   }
 }
 
+// The gradients of the sum of a chain of 2 by 2 matrices, "ab,bc,...".
+Function gradients_of_chain(int count) {
+  const std::string letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  std::string equation;
+  Nodes operands;
+  for (int index = 0; index < count; ++index) {
+    equation += (index > 0 ? "," : "") + letters.substr(index, 2);
+    operands.push_back(given(Tensor::full({2, 2}, 0.5)));
+  }
+  return Executor().compile({}, gradients(einsum(equation + "->", operands), operands));
+}
+
+TEST(Einsum, TheGradientsOfManyOperandsShareTheirProducts) {
+  const Function f = gradients_of_chain(50);
+  for (const Tensor& gradient : f()) EXPECT_TRUE(is_near(gradient, Tensor::full({2, 2}, 1)));
+  EXPECT_LE(f.stats().kernels, 4 * 50);
+}
+
+TEST(Einsum, ManyOperandsMayBroadcastRepeatLabelsAndBeDynamic) {
+  const std::vector<Shape> shapes{{2, 3, 4}, {4, 4}, {1, 2}, {3, 1, 2, 5}, {}, {4, 3}, {3}};
+  Nodes x;
+  Nodes blurred;
+  Tensors feeds;
+  for (const Shape& shape : shapes) {
+    const Tensor value = random_tensor(shape, x.size(), DType::f64);
+    x.push_back(given(value));
+    blurred.push_back(placeholder("x" + std::to_string(x.size()),
+                                  std::vector(shape.rank(), Dim::dynamic()), DType::f64));
+    feeds.push_back(value);
+  }
+  const auto slopes = [](const Nodes& operands) {
+    const Node y = einsum("...ij,jj,jk,...kl,,ji,i->k...i", operands);
+    Nodes first = gradients(reduce_sum(sin(y)), operands);
+    first.push_back(derivative(square(first[0]), operands[3]));
+    return first;
+  };
+  // With so many dynamic lengths, each gradient is an einsum of all the other operands.
+  const Tensors expected = Executor().compile(blurred, slopes(blurred))(feeds);
+  const Tensors actual = Executor().compile({}, slopes(x))();
+  for (size_t i = 0; i < actual.size(); ++i) EXPECT_TRUE(is_near(actual[i], expected[i], 1e-12));
+}
+
+TEST(Einsum, TakesHundredsOfOperandsWithLabelsOfTheirOwn) {
+  std::string equation;
+  Nodes operands;
+  for (int subset = 1; subset < 300; ++subset) {
+    if (subset > 1) equation += ',';
+    Extents dims;
+    for (int bit = 0; bit < 9; ++bit) {
+      if ((subset >> bit & 1) == 0) continue;
+      equation += static_cast<char>('a' + bit);
+      dims.push_back(2);
+    }
+    operands.push_back(given(Tensor::full(dims, subset % 2 == 0 ? 0.5 : 2)));
+  }
+  EXPECT_EQ(evaluate(einsum(equation + "->", operands)).item<double>(), 2 * 512);
+}
+
 TEST(Einsum, ShapesAreAsTightAsTheOperandsAllow) {
   const Node batch = placeholder("batch", {Dim::dynamic(2, 8), 3});
   const Node any = placeholder("any", Shape::unknown_rank());
