@@ -1,5 +1,6 @@
 #include <weft/graph/compute_context.h>
 #include <weft/ops/cast.h>
+#include <weft/ops/detail/cast_op.h>
 
 namespace weft {
 namespace {
@@ -25,6 +26,8 @@ class Cast final : public Op {
 };
 
 }  // namespace
+
+bool detail::is_cast(const Node& node) { return dynamic_cast<const Cast*>(&node.op()) != nullptr; }
 
 Node cast(const Operand& x, DType dtype) {
   return detail::call("cast", x.location, [&] {

@@ -5,6 +5,7 @@
 #include <weft/ops/detail/index_checks.h>
 #include <weft/ops/detail/integer_list.h>
 #include <weft/ops/detail/reshape_op.h>
+#include <weft/ops/detail/selection.h>
 #include <weft/ops/gather.h>
 
 #include <utility>
@@ -14,51 +15,6 @@ namespace weft {
 using namespace detail;
 
 namespace {
-
-/// Which elements of a source the indices pick.
-struct Selection {
-  int64_t axis;
-  bool along_axis;
-  bool counts_from_end = true;
-
-  Shape shape(const Shape& source, const TensorType& indices) const {
-    require_indices(indices.dtype, "indices");
-    if (!source.has_rank() || !indices.shape.has_rank()) return Shape::unknown_rank();
-    const int position = normalize_axis(axis, source);
-    if (!along_axis)
-      return with_axes_replaced(source, position, position + 1, indices.shape.dims());
-    const std::optional<Shape> result =
-        broadcast_shapes(with_length(source, axis, 1), indices.shape);
-    if (source.rank() != indices.shape.rank() || !result) {
-      fail("the indices {} do not fit {} beside axis {}", indices.shape, source, axis);
-    }
-    return *result;
-  }
-
-  /// Both forms in the terms of the kernels: one index for each picked element.
-  struct Resolved {
-    int axis;
-    Extents source_dims;
-    View indices;
-  };
-
-  Resolved resolve(ComputeContext& context, const Shape& source, const View& indices) const {
-    const int position = normalize_axis(axis, source);
-    const int64_t length = source[position].value();
-    const Expr index =
-        checked_in_range(context, indices, counts_from_end ? -length : 0, length, "index");
-    View wrapped = context.map(indices.dims,
-                               counts_from_end ? where(index < 0, index + length, index) : index);
-    if (!along_axis) {
-      Extents column(source.rank(), 1);
-      column[position] = indices.size();
-      wrapped = *wrapped.reshape(column);
-    }
-    const Shape picked = *broadcast_shapes(with_length(source, axis, 1), Shape(wrapped.dims));
-    return {position, with_length(picked, axis, length).extents(),
-            wrapped.broadcast_to(picked.extents())};
-  }
-};
 
 class Gather final : public Op {
  public:
@@ -87,6 +43,7 @@ class ScatterAdd final : public Op {
  public:
   explicit ScatterAdd(Selection selection) : selection_(selection) {}
 
+  const Selection& selection() const { return selection_; }
   std::string name() const override { return "ScatterAdd"; }
 
   TensorType infer_shape(const ShapeContext& context) const override {
@@ -172,6 +129,11 @@ class OneHot final : public Op {
 };
 
 }  // namespace
+
+const Selection* detail::scatter_selection(const Node& node) {
+  const auto* op = dynamic_cast<const ScatterAdd*>(&node.op());
+  return op != nullptr ? &op->selection() : nullptr;
+}
 
 Node gather(const Operand& x, const Node& indices, int64_t axis) {
   return call("gather", x.location, [&] {

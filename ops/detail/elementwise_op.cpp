@@ -183,6 +183,11 @@ bool is_product(const Node& node) {
   return op != nullptr && op->rule().is_product;
 }
 
+bool is_sum(const Node& node) {
+  const auto* op = dynamic_cast<const Elementwise*>(&node.op());
+  return op != nullptr && op->rule().value == &primitive<ScalarFn::add>;
+}
+
 Node absorb(const Node& gradient, const Node& derivative) {
   const auto rule = [](const GradientContext& c) {
     return Nodes{absorb(c.grad(), c.input(1)), absorb(c.grad(), c.input(0))};

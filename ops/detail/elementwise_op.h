@@ -57,6 +57,8 @@ Node saturated(const Node& x);
 
 /// Whether `node` came from `*` or from `chain`.
 bool is_product(const Node& node);
+/// Whether `node` came from `+`.
+bool is_sum(const Node& node);
 
 /// A function of one float, from its value and its derivative, a lambda of the input and the
 /// output.
