@@ -35,6 +35,7 @@ Updates GradientAccumulator::apply(const std::vector<Node>& variables,
                                    const std::vector<Node>& gradients, const Step& step,
                                    const NodeOrNumber& weight, SourceLocation location) const {
   return call("GradientAccumulator", location, [&] {
+    if (!sums_) fail("the accumulator was moved from");
     if (!step) fail("the step is empty");
     const Nodes fitted = fitted_gradients(variables, gradients);
     make_sums(variables);

@@ -16,7 +16,9 @@ namespace {
 
 // Ones still tell the op which axes to take, and cost nothing.
 Node or_ones(const Node& weight, const Shape& shape, const Node& x) {
-  return weight.has_value() ? weight : full(shape, 1, arithmetic_dtype(x.dtype()));
+  if (weight.has_value()) return weight;
+  if (shape.rank() == 0) fail("the layer has no axes to normalize, or was moved from");
+  return full(shape, 1, arithmetic_dtype(x.dtype()));
 }
 
 }  // namespace
@@ -69,6 +71,7 @@ BatchNorm::BatchNorm(const std::string& name, int64_t channels, const BatchNormO
 
 Node BatchNorm::operator()(const Operand& x, Pass& pass) const {
   return call("BatchNorm", x.location, [&] {
+    if (!running_mean.has_value()) fail("the layer has no running_mean, or was moved from");
     // Built in training too, for its checks: the pass stays as it was if they fail.
     Node y = batch_norm(x, running_mean, running_var, weight, bias, {options_.eps});
     if (!pass.training) return y;

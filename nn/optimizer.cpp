@@ -57,6 +57,7 @@ Optimizer::Step::Step(const Optimizer& optimizer, const Node& variable, Node gra
       variable_(variable),
       weight_(cast(variable, gradient.dtype())),
       gradient_(std::move(gradient)) {
+  if (!optimizer.rate_.at) fail("the learning rate is an empty function, or was moved from");
   const Node taken = slot("step", {}, DType::i64, 0);
   updates_.push_back({taken, taken + 1});
   number_ = cast(taken + 1, DType::f64);

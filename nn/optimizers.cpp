@@ -2,11 +2,13 @@
 #include <weft/nn/optimizers.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/creation.h>
+#include <weft/ops/detail/sparse_update.h>
 #include <weft/ops/logic.h>
 #include <weft/ops/math.h>
 #include <weft/ops/reductions.h>
 
 #include <cmath>
+#include <limits>
 
 namespace weft {
 namespace {
@@ -17,6 +19,7 @@ double within(const char* option, double value, double end = INFINITY) {
 }
 
 double decay_for(const PerVariable& decay, const Node& variable) {
+  if (!decay.of) detail::fail("weight_decay is an empty function, or the optimizer was moved from");
   return within("weight_decay", decay.of(variable));
 }
 
@@ -27,6 +30,26 @@ Node plus_decay(const Node& gradient, double decay, const Node& weight) {
 auto moving_average(double keep, const Node& value) {
   return [keep, value](const Node& average) { return keep * average + (1 - keep) * value; };
 }
+
+// The share comes first, since the square may overflow where its share does not.
+Node plus_square(const Node& kept, double share, const Node& gradient) {
+  return kept + share * gradient * gradient;
+}
+
+double largest_of(const Node& x) {
+  return x.dtype() == DType::f64 ? std::numeric_limits<double>::max()
+                                 : std::numeric_limits<float>::max();
+}
+
+// A gradient counts as at most the largest of which this share of the square fits. The last term
+// is NaN at infinity, so that such a gradient still shows.
+Node squarable(const Node& gradient, double share) {
+  const double limit = std::sqrt(largest_of(gradient)) / std::sqrt(share);
+  return clip(gradient, -limit, limit) + 0 * gradient;
+}
+
+// An infinite sum of squares would never decay, and would hold its weight still for good.
+Node kept_finite(const Node& squares) { return minimum(squares, largest_of(squares)); }
 
 auto with_momentum(double momentum, const Node& value) {
   return [momentum, value](const Node& velocity) { return momentum * velocity + value; };
@@ -41,14 +64,14 @@ Sgd::Sgd(SgdOptions options)
 }
 
 Node Sgd::new_weight(Step& step) const {
-  Node change =
-      plus_decay(step.gradient(), decay_for(options_.weight_decay, step.variable()), step.weight());
+  const double decay = decay_for(options_.weight_decay, step.variable());
+  Node change = plus_decay(step.gradient(), decay, step.weight());
   if (options_.momentum != 0) {
     const auto accelerate = with_momentum(options_.momentum, change);
     change = step.advance("momentum_buffer", accelerate);
     if (options_.nesterov) change = accelerate(change);
   }
-  return step.weight() - step.narrow(step.rate()) * change;
+  return detail::subtract_scaled(step.variable(), step.narrow(step.rate()), change);
 }
 
 AdaGrad::AdaGrad(AdaGradOptions options)
@@ -58,10 +81,10 @@ AdaGrad::AdaGrad(AdaGradOptions options)
 }
 
 Node AdaGrad::new_weight(Step& step) const {
-  const Node gradient =
-      plus_decay(step.gradient(), decay_for(options_.weight_decay, step.variable()), step.weight());
-  const Node sum = step.advance(
-      "sum", [&](const Node& old) { return old + square(gradient); }, options_.initial_accumulator);
+  const double decay = decay_for(options_.weight_decay, step.variable());
+  const Node gradient = squarable(plus_decay(step.gradient(), decay, step.weight()), 1);
+  const auto next_sum = [&](const Node& old) { return kept_finite(old + square(gradient)); };
+  const Node sum = step.advance("sum", next_sum, options_.initial_accumulator);
   return step.weight() - step.narrow(step.rate()) * gradient / (sqrt(sum) + options_.eps);
 }
 
@@ -73,9 +96,14 @@ RmsProp::RmsProp(RmsPropOptions options)
 }
 
 Node RmsProp::new_weight(Step& step) const {
+  const double decay = decay_for(options_.weight_decay, step.variable());
+  const double share = 1 - options_.alpha;
+  // Centering squares the mean, which can be as large as the whole gradient.
   const Node gradient =
-      plus_decay(step.gradient(), decay_for(options_.weight_decay, step.variable()), step.weight());
-  Node variance = step.advance("square_avg", moving_average(options_.alpha, square(gradient)));
+      squarable(plus_decay(step.gradient(), decay, step.weight()), options_.centered ? 1 : share);
+  Node variance = step.advance("square_avg", [&](const Node& old) {
+    return kept_finite(plus_square(options_.alpha * old, share, gradient));
+  });
   if (options_.centered) {
     // Rounding can take the difference below 0 once the gradient has long been constant.
     const Node mean = step.advance("grad_avg", moving_average(options_.alpha, gradient));
@@ -96,9 +124,12 @@ detail::AdamFamily::AdamFamily(AdamOptions options)
 }
 
 // The bias corrections move into two scalars, which leaves one division for each element.
+// `squarable` and `kept_finite` are left out: they would slow a step on a small batch by a quarter.
 Node detail::AdamFamily::direction(Step& step, const Node& gradient, const Node& scale) const {
   const Node first = step.advance("exp_avg", moving_average(options_.beta1, gradient));
-  Node second = step.advance("exp_avg_sq", moving_average(options_.beta2, square(gradient)));
+  Node second = step.advance("exp_avg_sq", [&](const Node& old) {
+    return plus_square(options_.beta2 * old, 1 - options_.beta2, gradient);
+  });
   if (options_.amsgrad) {
     second = step.advance("max_exp_avg_sq", [&](const Node& old) { return maximum(old, second); });
   }

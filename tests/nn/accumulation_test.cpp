@@ -100,5 +100,17 @@ TEST_F(Accumulation, BadArgumentsAreErrors) {
   EXPECT_ERROR(accumulator.apply({layer_.bias}, {layer_.bias}, {}), "the step is empty");
 }
 
+TEST_F(Accumulation, SumsHalfGradientsInF32OverUsesAndBatches) {
+  const Node w = variable("w", Tensor::zeros({}, DType::bf16));
+  Node loss = w;
+  for (int use = 1; use < 512; ++use) loss += w;
+  const GradientAccumulator accumulator({.batches = 300});
+  Executor executor;
+  const Function step =
+      executor.compile({}, {}, accumulator.minimize(Sgd({.learning_rate = 1}), loss));
+  for (int batch = 0; batch < 300; ++batch) step();
+  EXPECT_EQ(executor.get(w).item<double>(), -512);
+}
+
 }  // namespace
 }  // namespace weft

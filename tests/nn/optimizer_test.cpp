@@ -181,5 +181,100 @@ TEST(Optimizer, BadArgumentsAreErrors) {
   EXPECT_ERROR(Sgd({.learning_rate = w}).apply({w}, {w}), "the learning rate has the shape (2)");
 }
 
+// A weight that starts at 0, after each step with these gradients.
+Values path_of(const Optimizer& optimizer, const Values& gradients, DType dtype = DType::f32) {
+  const Node w = variable("w", Tensor::zeros({}, dtype));
+  const Node g = placeholder("g", {}, dtype);
+  Executor executor;
+  const Function step = executor.compile({g}, {}, optimizer.apply({w}, {g}));
+  Values path;
+  for (const double gradient : gradients) {
+    step({Tensor::full({}, gradient, dtype)});
+    path.push_back(executor.get(w).item<double>());
+  }
+  return path;
+}
+
+auto is_near_path(const Values& expected) {
+  return testing::Pointwise(testing::DoubleNear(1e-5), expected);
+}
+
+// In f64 no square of an f32 overflows.
+void expect_as_in_f64(const Optimizer& optimizer, const Values& gradients) {
+  EXPECT_THAT(path_of(optimizer, gradients),
+              is_near_path(path_of(optimizer, gradients, DType::f64)));
+}
+
+TEST(Optimizer, ASquareIsScaledBeforeItCanOverflow) {
+  EXPECT_THAT(path_of(Adam({.learning_rate = 0.1}), {2e19, 1}), is_near_path({-0.1, -0.167006}));
+  EXPECT_THAT(path_of(Adam({.learning_rate = 0.1}), {2e154, 1}, DType::f64),
+              is_near_path({-0.1, -0.167006}));
+  const Values gradients{2e19, 1, -1e20, 3e19, 1};
+  expect_as_in_f64(Adam({.learning_rate = 0.1, .amsgrad = true}), gradients);
+  expect_as_in_f64(AdamW({.learning_rate = 0.1}), gradients);
+  expect_as_in_f64(Lamb({.learning_rate = 0.1}), gradients);
+  expect_as_in_f64(RmsProp({.momentum = 0.5}), gradients);
+}
+
+TEST(Optimizer, AdaGradAndRmsPropStepOnGradientsWhoseSquaresNeverFit) {
+  for (const double spike : {2e19, -1e25, 3e38}) {
+    expect_as_in_f64(AdaGrad({.learning_rate = 0.1}), {1, spike, 1});
+    expect_as_in_f64(RmsProp(), {1, spike, 1});
+    expect_as_in_f64(RmsProp({.centered = true}), {1, spike, spike, spike, 1});
+  }
+  // The spike is forgotten, so that the last step is the rate again.
+  Values gradients(200, 1);
+  gradients[0] = gradients[1] = 1e30;
+  const Values path = path_of(RmsProp({.learning_rate = 0.1, .alpha = 0.5}), gradients);
+  EXPECT_NEAR(path[199] - path[198], -0.1, 1e-5);
+  EXPECT_TRUE(std::isnan(path_of(AdaGrad(), {kInf})[0]));
+  EXPECT_TRUE(std::isnan(path_of(RmsProp(), {-kInf})[0]));
+}
+
+// Leaves `object` moved from.
+template <class T>
+void move_from(T& object) {
+  const T taker = std::move(object);
+}
+
+TEST(Optimizer, OneThatWasMovedFromIsAnErrorUntilItIsAssignedTo) {
+  const Node w = variable("w", Tensor::zeros({}));
+  const auto check = [&]<class Kind>(Kind optimizer) {
+    move_from(optimizer);
+    EXPECT_ERROR(optimizer.minimize(w), "the optimizer was moved from");
+    optimizer = Kind();
+    EXPECT_FALSE(optimizer.minimize(w).empty());
+  };
+  check(Sgd());
+  check(AdaGrad());
+  check(RmsProp());
+  check(Adam());
+  check(AdamW());
+  check(Lamb());
+  EXPECT_ERROR(Sgd({.learning_rate = Schedule()}).minimize(w), "rate is an empty function");
+}
+
+TEST(Optimizer, SoAreItsWrappersAndLayers) {
+  const Node x = variable("x", Tensor::zeros({2, 2, 2}));
+  const Node loss = reduce_sum(x);
+  const auto check = [](auto object, const auto& use) {
+    move_from(object);
+    EXPECT_ERROR(use(object), "moved from");
+  };
+  const auto minimize = [&](const auto& wrapper) { wrapper.minimize(Sgd(), loss); };
+  check(GradientAccumulator({.batches = 2}), minimize);
+  check(DataParallel(2), minimize);
+  const auto apply = [&](const auto& layer) { layer(x); };
+  check(nn::Linear("linear", 2, 2), apply);
+  check(nn::Conv1d("conv", 2, 2, 1), apply);
+  check(nn::Embedding("embedding", 2, 2), apply);
+  check(nn::LstmCell("lstm", 2, 2), apply);
+  check(nn::MultiheadAttention("attention", 2, 1), apply);
+  check(nn::LayerNorm("layer_norm", 2), apply);
+  check(nn::RmsNorm("rms_norm", 2), apply);
+  nn::Pass pass;
+  check(nn::BatchNorm("norm", 2), [&](const nn::BatchNorm& layer) { layer(x, pass); });
+}
+
 }  // namespace
 }  // namespace weft
