@@ -126,7 +126,7 @@ def main() -> None:
     source.add_argument("--peers", type=argparse.FileType(), help="the peers' JSON lines, or -")
     source.add_argument("--rounds", type=int, default=0, help="alternate with the peers this often")
     source.add_argument("--profile", action="store_true", help="time each kernel instead")
-    source.add_argument("--planning", action="store_true", help="time planning at three depths")
+    source.add_argument("--planning", action="store_true", help="time how planning grows")
     source.add_argument("--ranks", type=int, help="set this many MPI ranks beside one instead")
     runner = str(Path(__file__).parent / "peers" / "run")
     parser.add_argument("--runner", default=runner, help="what --rounds runs to time the peers")

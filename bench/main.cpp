@@ -6,6 +6,7 @@
 #include <chrono>
 #include <memory>
 
+#include "growth.h"
 #include "workload.h"
 
 namespace {
@@ -87,6 +88,7 @@ int main(int argc, char** argv) {
   const std::string_view mode = argc > 1 ? argv[1] : "";
   if (mode == "--planning") {
     print_planning();
+    bench::print_growth();
     return 0;
   }
   if (mode == "--profile" && argc == 3) {
