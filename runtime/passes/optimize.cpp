@@ -31,6 +31,7 @@ void optimize(KernelList& list, const PassOptions& options) {
   };
   if (options.verify) verify_after("recording", list);
 
+  run(kMergeRepeats);
   run(kPrune);
   run(kSeparateRoots);
   run(kCountCopies);

@@ -17,6 +17,14 @@ struct Pass {
   void run(KernelList& list) const;
 };
 
+/// Makes the readers of a buffer read the first one with the same contents, which leaves the
+/// kernels of the later one dead.
+void merge_repeats(KernelList& list);
+inline constexpr Pass kMergeRepeats{.name = "merge_repeats",
+                                    .rewrite = merge_repeats,
+                                    .needs = {Fact::one_store, Fact::updates_pending},
+                                    .spoils = {Fact::pruned, Fact::roots_separate}};
+
 /// Drops the kernels that no result, assignment or other rank needs. Once the list is scheduled it
 /// has no assignments, so this would drop every update.
 void prune(KernelList& list);
