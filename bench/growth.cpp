@@ -104,7 +104,8 @@ Job einsum_with_gradients(int64_t count, const std::function<std::string(int64_t
   std::string equation;
   Nodes operands;
   for (int64_t index = 0; index < count; ++index) {
-    equation += (index > 0 ? "," : "") + subscripts(index);
+    if (index > 0) equation += ',';
+    equation += subscripts(index);
     operands.push_back(constant(normal({2, 2}, index)));
   }
   return [=] { compiled({}, gradients(einsum(equation + "->", operands), operands))(); };

@@ -66,7 +66,7 @@ class Mlp(InFolder):
         self.assertIn("--epochs", run(SAMPLES / "mlp", "--help").stdout)
         self.assert_fails(run(SAMPLES / "mlp", "--epochs", "0"), "at least 1")
         hidden = ["env", "CUDA_VISIBLE_DEVICES=", SAMPLES / "regression", "--device", "cuda"]
-        self.assertRegex(run(*hidden).stderr, "no GPU can be used|without the CUDA toolkit")
+        self.assertRegex(run(*hidden).stderr, "no GPU can be used|built without CUDA")
         self.assert_fails(run(SAMPLES / "mlp", "--data", self.folder), "train-images-idx3-ubyte")
 
 

@@ -26,7 +26,9 @@ weft::Device device_named(const std::string& name, [[maybe_unused]] int ordinal)
 #ifdef WEFT_HAS_CUDA
   return weft::Device::cuda(ordinal);
 #else
-  throw weft::Error("this sample was built without the CUDA toolkit");
+  throw weft::Error(
+      "this sample was built without CUDA; with the toolkit installed, `./dev train NAME --device "
+      "cuda` adds it");
 #endif
 }
 

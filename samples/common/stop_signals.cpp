@@ -16,11 +16,13 @@ StopSignals::StopSignals() {
   note.sa_flags = SA_RESTART;
   sigaction(SIGINT, &note, &old_interrupt_);
   sigaction(SIGTERM, &note, &old_terminate_);
+  sigaction(SIGUSR1, &note, &old_user_);
 }
 
 StopSignals::~StopSignals() {
   sigaction(SIGINT, &old_interrupt_, nullptr);
   sigaction(SIGTERM, &old_terminate_, nullptr);
+  sigaction(SIGUSR1, &old_user_, nullptr);
 }
 
 bool StopSignals::received() { return last_signal != 0; }

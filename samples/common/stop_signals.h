@@ -9,7 +9,8 @@ struct Stopped {
   int exit_code = 0;
 };
 
-/// While one exists, Ctrl-C and SIGTERM are only noted, so that the program can save first.
+/// While one exists, Ctrl-C, SIGTERM and SIGUSR1 are only noted, so that the program can save
+/// first. SIGUSR1 is the one that mpirun passes on without killing its ranks.
 class StopSignals {
  public:
   StopSignals();
@@ -24,6 +25,7 @@ class StopSignals {
  private:
   struct sigaction old_interrupt_ {};
   struct sigaction old_terminate_ {};
+  struct sigaction old_user_ {};
 };
 
 }  // namespace samples

@@ -78,6 +78,10 @@ TEST(Node, LeavesAreSnapshots) {
   EXPECT_TRUE(gives(sum, {2, 4}));
 }
 
+TEST(Node, PrintsControlCharactersInItsNameEscaped) {
+  EXPECT_THAT(to_string(placeholder("a\n\x1b[2J", {})), testing::HasSubstr(R"('a\x0a\x1b[2J')"));
+}
+
 TEST(SlowNode, AChainOfAMillionBuildsDifferentiatesRunsAndIsDestroyed) {
   constexpr int kLength = 1'000'000;
   const Node x = placeholder("x", {2}, DType::f64);

@@ -12,7 +12,7 @@ import unittest
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from scripts_test import SAMPLES, InFolder, run  # noqa: E402
+from scripts_test import ROOT, SAMPLES, InFolder, run  # noqa: E402
 
 MPIRUN = sys.argv.pop(1)
 
@@ -104,6 +104,17 @@ class OnSeveralRanks(InFolder):
         self.assertIn(f"stopped after step {self.read_checkpoint()[0]}/", message)
         self.assertIn("rank 1 has ended", self.stop(signal.SIGTERM, [1]))
         self.read_checkpoint()
+
+    def test_ctrl_c_under_the_launcher_saves_first(self):
+        command = [ROOT / "scripts/run_ranks.sh", *on(2, "mlp", *self.saved, "--epochs", 10**6)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, start_new_session=True, **pipes) as job:
+            self.addCleanup(job.terminate)
+            job.stdout.readline()
+            os.killpg(job.pid, signal.SIGINT)  # As a terminal does.
+            message = job.communicate(timeout=120)[1]
+        self.assertEqual(job.returncode, 130)
+        self.assertIn(f"stopped after step {self.read_checkpoint()[0]}/", message)
 
     def test_other_samples_refuse(self):
         self.assert_fails(run(*on(2, "regression")), "runs on one rank only")
