@@ -33,7 +33,7 @@ auto moving_average(double keep, const Node& value) {
 
 // The share comes first, since the square may overflow where its share does not.
 Node plus_square(const Node& kept, double share, const Node& gradient) {
-  return kept + share * gradient * gradient;
+  return share * gradient * gradient + kept;
 }
 
 double largest_of(const Node& x) {

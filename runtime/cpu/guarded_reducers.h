@@ -109,6 +109,7 @@ struct GuardedSquares {
   using T = Element;
   using V = Vec<T>;
   using State = typename Unguarded::State;
+  static constexpr bool kCanFoldOnto = true;
 
   template <class Group>
   static State fold(const Group& group) {
@@ -120,13 +121,20 @@ struct GuardedSquares {
   }
   static State merge(const State& a, const State& b, double count_a, double count_b) {
     const State state = Unguarded::merge(a, b, count_a, count_b);
-    // The sign bit of either part makes the sum negative, and so unsafe.
-    const auto signs = (math::bits_of(a.back()) | math::bits_of(b.back())) & math::bits_of(-V{});
-    const auto safe = is_safe(reinterpret_cast<V>(math::bits_of(state.back()) | signs));
+    const auto safe = is_safe(signed_as(signed_as(state.back(), a.back()), b.back()));
     if (any_lane(~safe)) [[unlikely]] {
       return lane_by_lane(safe, state, merge_scaled(a, b, count_a, count_b));
     }
     return state;
+  }
+  /// Merges the fold of `group` into `state` with one test in place of two. If that test fails,
+  /// `state` means nothing. A safe sum shows that no part overflowed, and no underflow matters.
+  template <class Group>
+  static bool try_to_fold_onto(State& state, double count, const Group& group) {
+    const V earlier = state.back();
+    state =
+        Unguarded::merge(state, Unguarded::fold(group), count, static_cast<double>(group.count));
+    return !any_lane(is_unsafe(signed_as(state.back(), earlier)));
   }
   static V finish(const State& state, double /*count*/) { return state.back(); }
   /// The sum of squares itself, whether it fits or not.
@@ -140,7 +148,19 @@ struct GuardedSquares {
   // Beside a sum of this size, terms that underflowed do not matter.
   static constexpr T kLeastSafe = Limits::min() / Limits::epsilon() / Limits::epsilon();
 
-  static auto is_safe(V sum) { return (sum >= kLeastSafe) & (sum <= Limits::max()); }
+  // As unsigned integers, positive floats keep their order, and all others lie above them.
+  static auto is_unsafe(V sum) {
+    using Bits = Vec<std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>;
+    const auto least = reinterpret_cast<Bits>(splat(kLeastSafe));
+    return reinterpret_cast<Bits>(sum) - least >
+           reinterpret_cast<Bits>(splat(Limits::max())) - least;
+  }
+  static auto is_safe(V sum) { return ~is_unsafe(sum); }
+
+  // Negative, and so unsafe, if `part` is.
+  static V signed_as(V sum, V part) {
+    return reinterpret_cast<V>(math::bits_of(sum) | (math::bits_of(part) & math::bits_of(-V{})));
+  }
 
   // The unguarded state of the inputs times `factor`.
   static State scaled(State state, double count, V factor) {

@@ -52,6 +52,10 @@ class Loops {
       state = Reducer::merge(read(partials, output), state, static_cast<double>(partials.count),
                              static_cast<double>(count));
     }
+    write(partials, output, state);
+  }
+
+  static void write(const Partials& partials, int64_t output, const State& state) {
     for (int i = 0; i < kPlanes; ++i) store(plane(partials, i) + output, state[i]);
   }
 
@@ -141,9 +145,27 @@ class Loops {
     for (; row < rows; row += kWidth) fold_neighbours(row);
   }
 
+  // Takes a reducer's quick way for as long as that works, in a loop without calls, across which no
+  // vector would stay in its register. Returns the columns done.
+  static int64_t fold_across_quickly(const T* data, int64_t stride, int64_t rows, int64_t cols,
+                                     const Partials partials) {
+    int64_t col = 0;
+    if constexpr (requires { Reducer::kCanFoldOnto; }) {
+      for (; partials.count > 0 && col + kWidth <= cols; col += kWidth) {
+        const auto input = [=](int64_t row) { return load(data + row * stride + col); };
+        State state = read(partials, col);
+        if (!Reducer::try_to_fold_onto(state, static_cast<double>(partials.count),
+                                       column_group<T>(rows, input)))
+          break;
+        write(partials, col, state);
+      }
+    }
+    return col;
+  }
+
   static void fold_across(const T* data, int64_t stride, int64_t rows, int64_t cols,
                           const Partials partials) {
-    int64_t col = 0;
+    int64_t col = fold_across_quickly(data, stride, rows, cols, partials);
     for (; col + kWidth <= cols; col += kWidth) {
       const auto input = [=](int64_t row) { return load(data + row * stride + col); };
       absorb(partials, col, Reducer::fold(column_group<T>(rows, input)), rows);

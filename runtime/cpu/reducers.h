@@ -2,6 +2,7 @@
 // the inputs of each. It returns a state that can be merged with that of other inputs.
 #pragma once
 
+#include <weft/runtime/cpu/reduce_groups.h>
 #include <weft/runtime/cpu/vector_math.h>
 
 #include <array>
@@ -73,6 +74,28 @@ struct Plain {
   static Vec<T> finish(const State& state, double /*count*/) { return state[0]; }
 };
 
+/// Of `transform(x, parameters...)` over each output's inputs.
+template <class T, class Group, class Transform, class... Parameters>
+Vec<T> sum_of_squares(const Group& group, Transform transform, Parameters... parameters) {
+  const auto squared = [transform](Vec<T> x, Parameters... own) {
+    const Vec<T> term = transform(x, own...);
+    return term * term;
+  };
+  return group.fold(Add<T>{}, squared, parameters...);
+}
+
+/// A column has only a few inputs at a time, so one chain of multiply-adds serves.
+template <class T, class Input, class Transform, class... Parameters>
+Vec<T> sum_of_squares(const ColumnGroup<T, Input>& group, Transform transform,
+                      Parameters... parameters) {
+  Vec<T> sum{};
+  for (int64_t i = 0; i < group.count; ++i) {
+    const Vec<T> term = transform(group.input(i), parameters...);
+    sum = multiply_add(term, term, sum);
+  }
+  return sum;
+}
+
 template <class T>
 struct Squares {
   using Element = T;
@@ -81,7 +104,7 @@ struct Squares {
 
   template <class Group>
   static State fold(const Group& group) {
-    return {group.fold(Add<T>{}, [](V x) { return x * x; })};
+    return {sum_of_squares<T>(group, kAsItIs)};
   }
   static State merge(const State& a, const State& b, double /*count_a*/, double /*count_b*/) {
     return {a[0] + b[0]};
@@ -100,17 +123,16 @@ struct SquaredDeviations {
   static State fold(const Group& group) {
     const V pivot = group.first();
     const auto shifted = [](V x, V origin) { return x - origin; };
-    const auto squared = [](V x, V origin, V mean) {
-      return (x - origin - mean) * (x - origin - mean);
-    };
+    const auto deviation = [](V x, V origin, V mean) { return x - origin - mean; };
     const V offset = group.fold(Add<T>{}, shifted, pivot) * (T{1} / static_cast<T>(group.count));
-    return {pivot, offset, group.fold(Add<T>{}, squared, pivot, offset)};
+    return {pivot, offset, sum_of_squares<T>(group, deviation, pivot, offset)};
   }
   static State merge(const State& a, const State& b, double count_a, double count_b) {
     const double share = count_b / (count_a + count_b);
     const V delta = (b[0] - a[0]) + (b[1] - a[1]);
-    return {a[0], a[1] + delta * static_cast<T>(share),
-            a[2] + b[2] + delta * delta * static_cast<T>(count_a * share)};
+    const V weighted = delta * static_cast<T>(count_a * share);
+    return {a[0], multiply_add(delta, splat(static_cast<T>(share)), a[1]),
+            multiply_add(delta, weighted, a[2] + b[2])};
   }
 };
 
