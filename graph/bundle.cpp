@@ -60,11 +60,17 @@ std::vector<Node> results_of(const Node& bundle) {
   return on_behalf_of(bundle.origin(), project, op.name());
 }
 
-const BundleOp* bundle_op(const Node& node) { return dynamic_cast<const BundleOp*>(&node.op()); }
+const BundleOp* bundle_op(const Node& node) {
+  // Planning asks this of every node, and the shape is quicker to look at than the op's class.
+  const Shape& shape = node.shape();
+  const bool is_empty_vector = shape.has_rank() && shape.rank() == 1 && shape.dims()[0].max() == 0;
+  return is_empty_vector ? dynamic_cast<const BundleOp*>(&node.op()) : nullptr;
+}
 
 std::optional<size_t> result_index(const Node& node) {
-  if (typeid(node.op()) != typeid(Projection)) return std::nullopt;
-  return static_cast<const Projection&>(node.op()).index();
+  if (node.inputs().size() != 1 || bundle_op(node.inputs()[0]) == nullptr) return std::nullopt;
+  const auto* projection = dynamic_cast<const Projection*>(&node.op());
+  return projection != nullptr ? std::optional(projection->index()) : std::nullopt;
 }
 
 const Node& producer_of(const Node& node) { return result_index(node) ? node.inputs()[0] : node; }

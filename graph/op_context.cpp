@@ -62,7 +62,9 @@ View OpContext::reshape(const View& view, const Extents& dims) {
 }
 
 View OpContext::map(const Extents& dims, const Expr& value) {
-  return only_result_of({request::Map{}, {{dims, value.dtype()}}, {}, value, dims});
+  Request request{.kind = request::Map{}, .expression = value, .domain = dims};
+  request.results.push_back({dims, value.dtype()});
+  return only_result_of(request);
 }
 
 View OpContext::reduce(Reducer reducer, const Extents& dims, const Expr& value,

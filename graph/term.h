@@ -4,7 +4,10 @@
 #include <weft/graph/expr.h>
 
 #include <algorithm>
+#include <array>
+#include <memory_resource>
 #include <optional>
+#include <span>
 #include <unordered_map>
 
 namespace weft::detail {
@@ -49,10 +52,13 @@ struct Term {
 /// term's operands, and returns what it gives for the whole. It does not recurse.
 template <class Result, class Visit>
 Result fold_terms(const Expr& expr, const Visit& visit) {
-  std::unordered_map<const Term*, Result> done;
+  // Most expressions have a few terms, and planning walks one for each kernel.
+  std::array<std::byte, 2048> local;
+  std::pmr::monotonic_buffer_resource memory(local.data(), local.size());
+  std::pmr::unordered_map<const Term*, Result> done(&memory);
   const auto is_pending = [&](const Expr& operand) { return !done.contains(&operand.term()); };
-  std::vector<const Term*> stack{&expr.term()};
-  std::vector<Result> operands;
+  std::pmr::vector<const Term*> stack({&expr.term()}, &memory);
+  std::pmr::vector<Result> operands(&memory);
   while (!stack.empty()) {
     const Term& term = *stack.back();
     const auto pending = std::ranges::find_if(term.operands, is_pending);
@@ -63,7 +69,7 @@ Result fold_terms(const Expr& expr, const Visit& visit) {
     stack.pop_back();
     operands.clear();
     for (const Expr& operand : term.operands) operands.push_back(done.at(&operand.term()));
-    done.emplace(&term, visit(term, operands));
+    done.emplace(&term, visit(term, std::span<const Result>(operands)));
   }
   return done.at(&expr.term());
 }

@@ -49,7 +49,12 @@ View View::contiguous(int buffer, DType dtype, const Extents& dims) {
 int64_t View::size() const { return element_count(dims); }
 
 bool View::is_contiguous() const {
-  return size() == 0 || strides == contiguous(buffer, dtype, dims).strides;
+  if (size() == 0) return true;
+  int64_t stride = 1;
+  for (int axis = rank() - 1; axis >= 0; stride *= dims[axis--]) {
+    if (strides[axis] != (dims[axis] > 1 ? stride : 0)) return false;
+  }
+  return true;
 }
 
 View View::broadcast_to(const Extents& target) const {

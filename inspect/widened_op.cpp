@@ -17,11 +17,11 @@ View labelled(View view, DType dtype) {
 
 View wide(const View& view) { return labelled(view, DType::f64); }
 
-Expr wide_term(const Term& term, const std::vector<Expr>& operands) {
+Expr wide_term(const Term& term, std::span<const Expr> operands) {
   switch (term.kind) {
     case Term::Kind::load: return wide(term.view);
     case Term::Kind::cast: return operands[0].cast(wide_dtype(term.dtype));
-    case Term::Kind::apply: return Expr::apply(term.fn, operands);
+    case Term::Kind::apply: return Expr::apply(term.fn, {operands.begin(), operands.end()});
     case Term::Kind::literal:
     case Term::Kind::constant: break;
   }

@@ -39,7 +39,7 @@ struct Store {
 /// Scalar code that runs once at each index of `dims`, the shape of all its views.
 struct Stage {
   Extents dims = {};
-  std::vector<View> loads = {};
+  std::vector<View> loads = {};  ///< One instruction picks each.
   std::vector<Instruction> code = {};
   std::vector<Store> stores = {};
   int result = -1;  ///< The value that a reduction consumes.

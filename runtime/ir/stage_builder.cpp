@@ -10,17 +10,20 @@ namespace {
 
 using Kind = Instruction::Kind;
 
-template <class T>
-int find_or_append(std::vector<T>& items, const T& item) {
+template <class T, class Item>
+int find_or_append(std::vector<T>& items, Item&& item) {
   const auto position = std::ranges::find(items, item) - items.begin();
-  if (position == std::ssize(items)) items.push_back(item);
+  if (position == std::ssize(items)) items.push_back(std::forward<Item>(item));
   return static_cast<int>(position);
 }
 
 }  // namespace
 
 int StageBuilder::add(const Expr& expr) {
-  return fold_terms<int>(expr, [&](const Term& term, const std::vector<int>& operands) {
+  constexpr size_t kUsualInstructions = 4;
+  stage_.code.reserve(kUsualInstructions);
+  stage_.loads.reserve(kUsualInstructions / 2);
+  return fold_terms<int>(expr, [&](const Term& term, std::span<const int> operands) {
     std::array<int, 3> args{};
     std::ranges::copy(operands, args.begin());
     switch (term.kind) {
@@ -34,7 +37,7 @@ int StageBuilder::add(const Expr& expr) {
   });
 }
 
-int StageBuilder::load(const View& view) {
+int StageBuilder::load(View view) {
   const Buffer& buffer = buffers_.at(view.buffer);
   const bool repeats = std::ranges::count(view.strides, 0) == view.rank();
   if (buffer.kind == Buffer::Kind::constant && repeats && buffer.count > 0) {
@@ -43,7 +46,8 @@ int StageBuilder::load(const View& view) {
     std::memcpy(&instruction.bits, &buffer.value.bytes()[view.offset * size], size);
     return intern(instruction);
   }
-  return intern({Kind::load, view.dtype, {}, {find_or_append(stage_.loads, view)}});
+  const DType dtype = view.dtype;
+  return intern({Kind::load, dtype, {}, {find_or_append(stage_.loads, std::move(view))}});
 }
 
 int StageBuilder::cast(int value, DType dtype) {
@@ -130,6 +134,7 @@ std::optional<int> StageBuilder::expand_power(int base, double exponent) {
 }
 
 void tidy(Stage& stage) {
+  if (stage.code.empty()) return;
   std::vector<bool> live(stage.code.size());
   if (stage.result >= 0) live[stage.result] = true;
   for (const Store& store : stage.stores) live[store.value] = true;
@@ -139,13 +144,15 @@ void tidy(Stage& stage) {
   }
   std::vector<View> loads;
   std::vector<Instruction> code;
+  loads.reserve(stage.loads.size());
+  code.reserve(stage.code.size());
   std::vector<int> renamed(stage.code.size());
   for (size_t value = 0; value < stage.code.size(); ++value) {
     if (!live[value]) continue;
     Instruction instruction = stage.code[value];
     for (int& operand : instruction.operands()) operand = renamed[operand];
     if (instruction.kind == Kind::load) {
-      instruction.args[0] = find_or_append(loads, stage.loads[instruction.args[0]]);
+      instruction.args[0] = find_or_append(loads, std::move(stage.loads[instruction.args[0]]));
     }
     renamed[value] = find_or_append(code, instruction);
   }

@@ -19,7 +19,7 @@ class StageBuilder {
 
   // Each returns the instruction that holds the value.
   int add(const Expr& expr);
-  int load(const View& view);
+  int load(View view);
   int cast(int value, DType dtype);
   int apply(ScalarFn fn, DType dtype, std::array<int, 3> args);
 

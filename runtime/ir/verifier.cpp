@@ -63,6 +63,7 @@ void verify_stage(const Stage& stage) {
     if (view.dims == stage.dims) return;
     fail("has a view of {} in a stage of {}", Shape(view.dims), Shape(stage.dims));
   };
+  std::vector<int> picks(stage.loads.size());
   for (int value = 0; value < std::ssize(stage.code); ++value) {
     const Instruction& instruction = stage.code[value];
     for (const int operand : instruction.operands()) require_value(operand, value);
@@ -70,6 +71,7 @@ void verify_stage(const Stage& stage) {
     if (instruction.kind != Instruction::Kind::load) continue;
     const int load = instruction.args[0];
     if (load < 0 || load >= std::ssize(stage.loads)) fail("has no load {}", load);
+    if (++picks[load] > 1) fail("picks load {} twice", load);
     if (stage.loads[load].dtype != instruction.dtype) fail("mixes dtypes in a load");
   }
   std::ranges::for_each(stage.loads, require_shape);

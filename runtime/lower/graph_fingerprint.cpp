@@ -98,7 +98,7 @@ class Rehearsal final : public RequestSink {
 
   void add(const Expr& expression) {
     int64_t terms = 0;
-    fold_terms<int64_t>(expression, [&](const Term& term, const std::vector<int64_t>& operands) {
+    fold_terms<int64_t>(expression, [&](const Term& term, std::span<const int64_t> operands) {
       print_.add(static_cast<int64_t>(term.kind))
           .add(static_cast<int64_t>(term.dtype))
           .add(static_cast<int64_t>(term.fn));

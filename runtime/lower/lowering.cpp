@@ -16,7 +16,8 @@ void require_case_of(const Node& node, const TensorType& type) {
 
 void require_view_of(const TensorType& type, const View& view) {
   if (view.buffer < 0) fail("compute returned an empty View");
-  if (view.dims != type.shape.extents() || view.dtype != type.dtype) {
+  if (!std::ranges::equal(view.dims, type.shape.dims(), {}, {}, &Dim::min) ||
+      view.dtype != type.dtype) {
     fail("compute gave {} {}, but infer_shape promised {} {}", view.dtype, Shape(view.dims),
          type.dtype, type.shape);
   }

@@ -31,8 +31,12 @@ std::vector<View> Recorder::submit(const Request& request) {
     if constexpr (std::is_void_v<Result>) {
       record(kind, request);
       return {};
+    } else if constexpr (std::is_same_v<Result, View>) {
+      std::vector<View> results;
+      results.push_back(record(kind, request));
+      return results;
     } else {
-      return {record(kind, request)};
+      return record(kind, request);
     }
   };
   return std::visit(results_of_kind, request.kind);
@@ -56,8 +60,10 @@ View Recorder::map(const Extents& dims, const Expr& value) {
 
   const std::optional<std::vector<int>> order = layouts_.arrange(stage);
   const ViewType type{stage.dims, value.dtype()};
-  const View result = issuer_.issue({.core = Map{}, .after = std::move(stage)}, type);
-  return (order ? result.transpose(*order) : result).broadcast_to(dims);
+  View result = issuer_.issue({.core = Map{}, .after = std::move(stage)}, type);
+  if (order) result = result.transpose(*order);
+  if (result.dims != dims) result = result.broadcast_to(dims);
+  return result;
 }
 
 View Recorder::reduce(const Reduce& core, const Extents& dims, const Expr& value,

@@ -40,6 +40,7 @@ void splice(Stage producer, Stage& consumer, const View& view, bool keep_store) 
   const int value = producer.stores[0].value;
   std::vector<int> renamed;
   renamed.reserve(consumer.code.size());
+  producer.code.reserve(producer.code.size() + consumer.code.size());
   for (Instruction instruction : consumer.code) {
     for (int& operand : instruction.operands()) operand = renamed[operand];
     if (instruction.kind == Kind::load) {
@@ -63,11 +64,12 @@ void splice(Stage producer, Stage& consumer, const View& view, bool keep_store) 
 
 // Moves the map's code to the indices of the stage that reads it.
 bool inline_map(const Kernel& map, const Reading& reading, bool keep_store) {
-  Stage producer = map.after;
-  for (View& load : producer.loads) {
+  Stage producer{.code = map.after.code, .stores = {{{}, map.after.stores[0].value}}};
+  producer.loads.reserve(map.after.loads.size() + reading.stage->loads.size());
+  for (const View& load : map.after.loads) {
     std::optional<View> composed = compose(load, reading.view);
     if (!composed) return false;
-    load = std::move(*composed);
+    producer.loads.push_back(std::move(*composed));
   }
   splice(std::move(producer), *reading.stage, reading.view, keep_store);
   return true;
