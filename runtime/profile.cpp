@@ -62,12 +62,12 @@ std::string Profile::chrome_trace() const {
   std::vector<std::string> events;
   double start = 0;
   for (const KernelProfile& kernel : kernels) {
-    events.push_back(
-        fmt::format(R"({{"name":{},"ph":"X","pid":0,"tid":0,"ts":{:.3f},"dur":{:.3f},)"
-                    R"("args":{{"op":{},"source":{},"GFLOP/s":{:.1f},"GB/s":{:.1f}}}}})",
-                    json_string(kernel.work), start * 1e6, kernel.seconds * 1e6, json_string(kernel.op),
-                    json_string(source_of(kernel)), billions_a_second(kernel.flops, kernel.seconds),
-                    billions_a_second(kernel.bytes, kernel.seconds)));
+    events.push_back(fmt::format(
+        R"({{"name":{},"ph":"X","pid":0,"tid":0,"ts":{:.3f},"dur":{:.3f},)"
+        R"("args":{{"op":{},"source":{},"GFLOP/s":{:.1f},"GB/s":{:.1f}}}}})",
+        json_string(kernel.work), start * 1e6, kernel.seconds * 1e6, json_string(kernel.op),
+        json_string(source_of(kernel)), billions_a_second(kernel.flops, kernel.seconds),
+        billions_a_second(kernel.bytes, kernel.seconds)));
     start += kernel.seconds;
   }
   return fmt::format("{{\"traceEvents\":[\n{}\n]}}\n", fmt::join(events, ",\n"));

@@ -10,6 +10,7 @@ job=$!
 stopping=''
 
 # The second signal ends the job at once.
+# shellcheck disable=SC2317 # The traps call it.
 stop() {
   if [[ -n $stopping ]]; then kill -TERM "$job"; else kill -USR1 "$job"; fi
   stopping=$1
