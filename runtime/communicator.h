@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <memory>
 
 namespace weft {
@@ -10,8 +11,8 @@ class Team;
 
 struct MpiOptions {
   /// How long a rank waits for the others within a step. After that the step throws, as does every
-  /// later one, and the job ends when this process does. Infinity waits for ever.
-  double wait_seconds = 3600;
+  /// later one, and the job ends when this process does.
+  double wait_seconds = std::numeric_limits<double>::infinity();
 };
 
 /// The processes that train together. Each has a rank, from 0.

@@ -17,7 +17,9 @@ stop() {
 }
 trap 'stop 130' INT
 trap 'stop 143' TERM
-trap 'stop 129' HUP
+trap 'trap "" HUP; stop 129' HUP # A terminal that closes may send it twice.
+trap 'kill -TSTP "$job"; kill -STOP $$' TSTP
+trap 'kill -CONT "$job"' CONT
 
 # A signal ends the wait, but not the job.
 while

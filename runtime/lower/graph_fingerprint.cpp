@@ -17,24 +17,36 @@ namespace {
 constexpr int64_t kMadeUpLength = 48;
 
 TensorType made_up(const TensorType& type) {
-  std::vector<Dim> dims;
   if (!type.shape.has_rank()) return {{kMadeUpLength, kMadeUpLength}, type.dtype};
+  std::vector<Dim> dims;
   for (const Dim& dim : type.shape.dims())
     dims.emplace_back(std::clamp(kMadeUpLength, dim.min(), dim.max()));
   return {dims, type.dtype, type.values};
 }
 
+// A user's own op need not expect such a call, and may differ by rank on purpose. Gradients follow
+// from their ops. And no value is made up for sizes or axes that are fed.
+bool is_rehearsed(const Node& node) {
+  if (node.origin().function == nullptr || node.origin().backward) return false;
+  for (size_t input = 0; input < node.inputs().size(); ++input) {
+    if (is_evaluated_at_plan_time(node, input)) return false;
+  }
+  return !node.inputs().empty() && !result_index(node);
+}
+
+template <class T, class... Choices>
+concept OneOf = (std::same_as<T, Choices> || ...);
+
 class Rehearsal final : public RequestSink {
  public:
   Rehearsal(Fingerprint& print, int ranks) : print_(print), ranks_(ranks) {}
 
-  /// Its inputs must have had their turn, unless nothing about them is dynamic.
   void run(const Node& node) {
     try {
-      types_.emplace(node, rehearse(node));
-    } catch (const std::exception&) {
-      // The made-up sizes do not suit this op, on any rank. What it asked for so far still counts.
-      types_.emplace(node, TensorType{node.shape(), node.dtype()});
+      rehearse(node);
+    } catch (const Error&) {
+      // The made-up sizes do not suit this op, on any rank.
+      print_.add("refused");
     }
   }
 
@@ -52,42 +64,35 @@ class Rehearsal final : public RequestSink {
   }
 
  private:
-  TensorType rehearse(const Node& node) {
-    if (leaf_info(node) != nullptr || result_index(node)) return made_up(type_of(node));
+  void rehearse(const Node& node) {
     buffers_ = 0;
     const size_t count = node.inputs().size();
     std::vector<TensorType> input_types(count);
     std::vector<const TensorType*> pointers(count);
-    std::vector<View> views(count);
+    std::vector<View> inputs(count);
     OpFrame frame{
         .inputs = std::vector<const View*>(count), .ranks = ranks_, .is_collective = true};
     for (size_t index = 0; index < count; ++index) {
-      const Node& input = node.inputs()[index];
-      const auto known = types_.find(input);
-      input_types[index] = made_up(known != types_.end() ? known->second : type_of(input));
-      if (use_of(node, index) == Use::plan_time) make_up_values(input_types[index]);
-      pointers[index] = &input_types[index];
-      views[index] =
-          View::contiguous(buffers_++, input.dtype(), input_types[index].shape.extents());
-      frame.inputs[index] = &views[index];
+      const TensorType& type = input_types[index] = made_up(type_of(node.inputs()[index]));
+      pointers[index] = &type;
+      inputs[index] = View::contiguous(buffers_++, type.dtype, type.shape.extents());
+      frame.inputs[index] = &inputs[index];
     }
     const ShapeContext types(pointers);
-    TensorType type = node.op().infer_shape(types);
+    const TensorType output = node.op().infer_shape(types);
     frame.types = &types;
-    frame.output = {type.shape.extents(), type.dtype};
+    frame.output = {output.shape.extents(), output.dtype};
     OpContext context(*this, std::move(frame));
     const BundleOp* bundle = bundle_op(node);
-    for (const View& view : bundle != nullptr ? bundle->compute_results(context)
-                                              : std::vector{node.op().compute(context)})
-      add(view);
-    return type;
-  }
-
-  // Zero serves as an axis, an offset and a size.
-  static void make_up_values(TensorType& type) {
-    if (!type.values) type.values.emplace(type.shape.element_count().value());
-    for (Interval& value : *type.values)
-      value.min = value.max = std::clamp<int64_t>(0, value.min, value.max);
+    const std::vector<View> results = bundle != nullptr ? bundle->compute_results(context)
+                                                        : std::vector{node.op().compute(context)};
+    for (const View& result : results) {
+      // Each rank may slice a part of its own out of an input.
+      const bool is_slice =
+          result.buffer < std::ssize(inputs) &&
+          (result.is_contiguous() || result.size() < inputs[result.buffer].size());
+      if (!is_slice) add(result);
+    }
   }
 
   void add(const View& view) {
@@ -120,14 +125,16 @@ class Rehearsal final : public RequestSink {
   void add_options(const request::Scatter& kind) {
     print_.add(kind.axis).add(static_cast<int64_t>(kind.write));
   }
-  // The rest show in their views. Roots are compared with the exchanges, which have their own
-  // error.
-  template <class Kind>
+  // The options of these show in their views.
+  template <OneOf<request::Iota, request::Reshape, request::Map, request::Contract,
+                  request::Uniform, request::Allocate, request::Check, request::Host>
+                Kind>
   void add_options(const Kind& /*kind*/) {}
+  // Roots are compared with the exchanges, which have an error of their own.
+  void add_options(const request::Collective& /*kind*/) {}
 
   Fingerprint& print_;
   int ranks_;
-  std::unordered_map<Node, TensorType> types_;
   int buffers_ = 0;
 };
 
@@ -144,8 +151,9 @@ uint64_t fingerprint_of(const Signature& signature, int ranks) {
   for (const Node& node : order.nodes) {
     print.add(fmt::format("{} {} {}", node.op().name(), node.dtype(), node.shape()));
     if (leaf_info(node) != nullptr) print.add(name_of(node));
+    if (const Tensor* value = constant_value(node)) print.add(value->bytes());
     for (const Node& input : node.inputs()) add_position(input);
-    rehearsal.run(node);
+    if (is_rehearsed(node)) rehearsal.run(node);
   }
   for (const auto& [variable, value] : signature.updates) {
     add_position(variable);

@@ -35,7 +35,8 @@ weft::Device device_named(const std::string& name, [[maybe_unused]] int ordinal)
 weft::Communicator join_job() {
   if (!is_launched_as_rank()) return {};
 #ifdef WEFT_HAS_MPI
-  return weft::Communicator::mpi();
+  // No sample leaves a rank to work by itself for nearly this long.
+  return weft::Communicator::mpi({.wait_seconds = 3600});
 #else
   throw weft::Error("this sample was built without MPI; `./dev train NAME --ranks N` installs it");
 #endif

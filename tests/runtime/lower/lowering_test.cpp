@@ -1,6 +1,7 @@
 #include <weft/runtime/lower/graph_fingerprint.h>
 #include <weft/runtime/lower/lowering.h>
 
+#include "support/lambda_op.h"
 #include "support/small_list.h"
 
 namespace weft::detail {
@@ -51,7 +52,7 @@ TEST(GraphFingerprint, TellsOpsApartByTheirOptionsAlone) {
       [](const Node& x, int k) { return reduce_sum(x, k); },
       [](const Node& x, int k) { return cumsum(x, k); },
       [](const Node& x, int k) { return flip(x, k); },
-      [](const Node& x, int k) { return slice(x, 1, k, k + 2); },
+      [](const Node& x, int k) { return swapaxes(x, k, 1); },
       [](const Node& x, int k) { return gelu(x, {.approximate = k == 1}); },
       [](const Node& x, int k) { return attention(x, x, x, {.causal = k == 1}); },
       [](const Node& x, int k) {
@@ -63,6 +64,25 @@ TEST(GraphFingerprint, TellsOpsApartByTheirOptionsAlone) {
     EXPECT_EQ(print(1), print(1));
     EXPECT_NE(print(1), print(2)) << &build - with_option.data();
   }
+}
+
+TEST(GraphFingerprint, LetsEachRankSliceAPartOfItsOwn) {
+  const auto print_on = [](int64_t rank) {
+    const Node x = placeholder("x", {Dim::dynamic(), 4});
+    const Node loss = reduce_sum(square(slice(x, 0, 64 * rank, 64 * rank + 64)));
+    return fingerprint_of(Signature({x}, {loss, gradients(loss, {x})[0]}, {}), 2);
+  };
+  EXPECT_EQ(print_on(0), print_on(1));
+}
+
+TEST(GraphFingerprint, NeverRunsAUsersOp) {
+  int calls = 0;
+  const auto counted = [&](ComputeContext& context) {
+    ++calls;
+    return context.input(0);
+  };
+  print_of([&](const Node& x) { return custom({x}, counted); });
+  EXPECT_EQ(calls, 0);
 }
 
 }  // namespace
