@@ -47,7 +47,8 @@ if(NOT TARGET ZLIB::ZLIB)
   target_include_directories(weft_zlib SYSTEM PUBLIC "${zlib_SOURCE_DIR}")
 endif()
 
-# Debian's CMake files for libzip fail unless its command-line tools are installed too.
+# Only load_npz needs libzip, so a build without it goes ahead. Debian's CMake files for it fail
+# unless its command-line tools are installed too.
 find_path(LIBZIP_INCLUDE_DIR zipconf.h)
 find_library(LIBZIP_LIBRARY zip)
 add_library(weft::libzip INTERFACE IMPORTED)
@@ -56,29 +57,9 @@ if(LIBZIP_INCLUDE_DIR AND LIBZIP_LIBRARY)
   target_include_directories(weft::libzip INTERFACE "${LIBZIP_INCLUDE_DIR}")
   target_link_libraries(weft::libzip INTERFACE "${LIBZIP_LIBRARY}")
 else()
-  # Compiled into Weft itself, like zlib, and with no method but deflate.
   set(WEFT_SYSTEM_LIBZIP OFF)
-  enable_language(C)
-  block()
-    set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
-    set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-    set(CMAKE_UNITY_BUILD OFF)
-    foreach(option BUILD_SHARED_LIBS BUILD_TOOLS BUILD_REGRESS BUILD_OSSFUZZ BUILD_EXAMPLES
-            BUILD_DOC LIBZIP_DO_INSTALL ENABLE_COMMONCRYPTO ENABLE_GNUTLS ENABLE_MBEDTLS
-            ENABLE_OPENSSL ENABLE_BZIP2 ENABLE_LZMA ENABLE_ZSTD)
-      set(${option} OFF)
-    endforeach()
-    if(TARGET weft_zlib)
-      # libzip insists on finding zlib, though its objects need only the headers.
-      set(CMAKE_DISABLE_FIND_PACKAGE_ZLIB OFF)
-      set(ZLIB_INCLUDE_DIR "${zlib_SOURCE_DIR}")
-      set(ZLIB_LIBRARY "${zlib_SOURCE_DIR}/zlib.h")
-    endif()
-    weft_fetch(libzip github.com/nih-at/libzip v1.11.3)
-    target_include_directories(weft::libzip INTERFACE "${libzip_SOURCE_DIR}/lib"
-                               "${libzip_BINARY_DIR}")
-    target_sources(weft::libzip INTERFACE $<TARGET_OBJECTS:zip>)
-  endblock()
+  message(STATUS "libzip was not found: load_npz will refuse every file")
+  set_source_files_properties(io/npz.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_WITHOUT_LIBZIP)
 endif()
 
 find_package(nlohmann_json 3.11 QUIET)

@@ -3,6 +3,17 @@
 #include <weft/io/npy_reader.h>
 #include <weft/io/npz.h>
 
+#ifdef WEFT_WITHOUT_LIBZIP
+
+std::map<std::string, weft::Tensor> weft::load_npz(const std::filesystem::path& /*path*/,
+                                                   const NpzOptions& /*options*/) {
+  detail::fail(
+      "load_npz: this Weft was built without libzip; install that and build it again, or unzip the "
+      "file and use load_npy");
+}
+
+#else
+
 #include <zip.h>
 
 #include <array>
@@ -126,3 +137,5 @@ std::map<std::string, Tensor> load_npz(const std::filesystem::path& path,
 }
 
 }  // namespace weft
+
+#endif
