@@ -24,12 +24,15 @@ DECLARED = re.compile(
     r"(?:(?:class|struct|enum class) (\w+)|[\w:<>, *&]+ (\w+)(?: =|\(|\{))",
     re.MULTILINE,
 )
-MAX_JOINED = 12
+UNNAMED_NAMESPACE = re.compile(r"^namespace \{$.*?^\}  // namespace$", re.MULTILINE | re.DOTALL)
+INCLUDES_A_NEIGHBOUR = re.compile(r'^#include "[^/]+"', re.MULTILINE)
+MAX_JOINED = 24
 
 
 @dataclass
 class Batch:
     flags: tuple[str, ...]
+    folder: Path
     files: list[Path] = field(default_factory=list)
     names: set[str] = field(default_factory=set)
 
@@ -52,19 +55,36 @@ def tidy(file: Path, flags: tuple[str, ...]) -> str:
     return "" if run.returncode == 0 else run.stdout + run.stderr
 
 
+def local_names(text: str) -> set[str]:
+    """Those that another file may declare too."""
+    local = "\n".join(UNNAMED_NAMESPACE.findall(text))
+    names = {"".join(match) for match in DECLARED.findall(local)}
+    return names | {"main"} if "int main(" in text else names
+
+
+def unit_folder(file: Path) -> Path:
+    """The folder whose files the build compiles together."""
+    parts = file.relative_to(ROOT).parent.parts
+    return Path(*parts[: 2 if parts[0] == "tests" else 1])
+
+
 def batches_of(jobs: list[tuple[Path, tuple[str, ...]]]) -> list[Batch]:
     batches: list[Batch] = []
-    for file, own_flags in jobs:
-        flags = (*own_flags, f"-iquote{file.parent}")
-        names = {"".join(match) for match in DECLARED.findall(file.read_text(encoding="utf-8"))}
+    for file, flags in jobs:
+        text = file.read_text(encoding="utf-8")
+        if INCLUDES_A_NEIGHBOUR.search(text):
+            flags = (*flags, f"-iquote{file.parent}")
+        names, folder = local_names(text), unit_folder(file)
         fitting = (
             b
             for b in batches
-            if b.flags == flags and len(b.files) < MAX_JOINED and not b.names & names
+            if (b.flags, b.folder) == (flags, folder)
+            and len(b.files) < MAX_JOINED
+            and not b.names & names
         )
         batch = next(fitting, None)
         if batch is None:
-            batches.append(batch := Batch(flags))
+            batches.append(batch := Batch(flags, folder))
         batch.files.append(file)
         batch.names |= names
     return sorted(batches, key=lambda batch: -len(batch.files))

@@ -32,7 +32,9 @@ target_link_libraries(weft_tests PRIVATE weft::testing Threads::Threads nlohmann
 add_custom_target(weft_checks DEPENDS weft_tests weft_libraries)
 
 gtest_discover_tests(weft_tests TEST_FILTER -Slow* NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
-gtest_discover_tests(weft_tests TEST_FILTER Slow* PROPERTIES LABELS slow RUN_SERIAL ON)
+# These start first, and one at a time since some take gigabytes.
+gtest_discover_tests(weft_tests TEST_FILTER Slow* PROPERTIES LABELS slow RESOURCE_LOCK memory
+                     COST 100)
 
 add_subdirectory(fuzz)
 add_subdirectory(reliability)

@@ -19,7 +19,7 @@ std::wstring characters_of(std::string bytes) {
   std::wstring codes;
   char* next = bytes.data();
   for (size_t left = bytes.size(); left > 0;) {
-    codes += kReplacement;
+    codes += static_cast<wchar_t>(kReplacement);
     char* code = reinterpret_cast<char*>(&codes.back());
     size_t room = sizeof(wchar_t);
     iconv(converter, &next, &left, &code, &room);
@@ -40,7 +40,8 @@ bool xml_allows(uint32_t code) {
 
 std::string xml_text(std::string_view bytes) {
   std::string text;
-  for (const uint32_t code : characters_of(std::string(bytes))) {
+  for (const wchar_t character : characters_of(std::string(bytes))) {
+    const auto code = static_cast<uint32_t>(character);
     const auto letter = static_cast<char>(code);
     if (code >= ' ' && code <= '~' && std::string_view("<>&\"'").find(letter) == text.npos) {
       text += letter;
