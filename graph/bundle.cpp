@@ -26,6 +26,18 @@ class Projection final : public Op {
   TensorType type_;
 };
 
+std::vector<TensorType> result_types(const Node& bundle) {
+  std::vector<const TensorType*> input_types;
+  for (const Node& input : bundle.inputs()) input_types.push_back(&type_of(input));
+  const auto infer = [&] { return bundle_op(bundle)->infer_results(ShapeContext(input_types)); };
+  return on_behalf_of(bundle.origin(), infer, bundle.op().name());
+}
+
+Node project(const Node& bundle, size_t index, TensorType type) {
+  const auto op = std::make_shared<Projection>(bundle.op().name(), index, std::move(type));
+  return on_behalf_of(bundle.origin(), [&] { return make_node(op, {bundle}); });
+}
+
 }  // namespace
 
 std::vector<Node> BundleOp::gradient_of_results(const Node& bundle,
@@ -45,19 +57,14 @@ std::vector<Node> make_bundle(std::shared_ptr<const BundleOp> op, const std::vec
 }
 
 std::vector<Node> results_of(const Node& bundle) {
-  const BundleOp& op = *bundle_op(bundle);
-  const auto project = [&] {
-    std::vector<const TensorType*> input_types;
-    for (const Node& input : bundle.inputs()) input_types.push_back(&type_of(input));
-    std::vector<Node> results;
-    for (TensorType& type : op.infer_results(ShapeContext(input_types))) {
-      const size_t index = results.size();
-      results.push_back(
-          make_node(std::make_shared<Projection>(op.name(), index, std::move(type)), {bundle}));
-    }
-    return results;
-  };
-  return on_behalf_of(bundle.origin(), project, op.name());
+  std::vector<Node> results;
+  for (TensorType& type : result_types(bundle))
+    results.push_back(project(bundle, results.size(), std::move(type)));
+  return results;
+}
+
+Node result_of(const Node& bundle, size_t index) {
+  return project(bundle, index, result_types(bundle).at(index));
 }
 
 const BundleOp* bundle_op(const Node& node) {

@@ -26,6 +26,7 @@ std::vector<Node> make_bundle(std::shared_ptr<const BundleOp> op, const std::vec
 
 /// New projections of `bundle`. They cost no kernel.
 std::vector<Node> results_of(const Node& bundle);
+Node result_of(const Node& bundle, size_t index);
 
 /// Null unless `node` is a bundle.
 const BundleOp* bundle_op(const Node& node);

@@ -185,7 +185,7 @@ DType coarser(DType a, DType b) {
 Node widened(const Node& original, const std::vector<Node>& inputs,
              std::shared_ptr<DType> callback_dtype) {
   if (const std::optional<size_t> index = result_index(original))
-    return results_of(inputs[0])[*index];
+    return result_of(inputs[0], *index);
   std::vector<Input> used;
   used.reserve(inputs.size());
   for (const Node& input : inputs) used.emplace_back(input, use_of(original, used.size()));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <weft/graph/memory.h>
-#include <weft/runtime/ir/kernel_list.h>
+#include <weft/runtime/ir/pass.h>
 
 #include <memory>
 #include <span>
@@ -30,11 +30,18 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual Memory allocate(int64_t bytes) = 0;
+  /// Memory with the elements of `value`, which no one else may hold: it may become that memory.
+  virtual Memory take_over(const Tensor& value) {
+    Memory memory = allocate(std::ssize(value.bytes()));
+    upload(value.bytes(), memory.get());
+    return memory;
+  }
   virtual void upload(std::span<const std::byte> from, std::byte* to) = 0;
   virtual void download(const std::byte* from, std::span<std::byte> to) = 0;
 
-  /// Rewrites a recorded list to suit the device, before the passes that all back ends share.
-  virtual void adapt(KernelList& /*list*/) const {}
+  /// Those that rewrite a recorded list to suit the device, before the ones that all back ends
+  /// share.
+  virtual std::span<const Pass> own_passes() const { return {}; }
 
   /// The result may refer to the back end, but not to `list`. `team` is null unless several ranks
   /// run their lists together.

@@ -67,6 +67,11 @@ class CpuBackend final : public Backend {
 
   Memory allocate(int64_t bytes) override { return allocate_host(bytes); }
 
+  Memory take_over(const Tensor& value) override {
+    const auto owner = std::make_shared<Tensor>(value);
+    return {owner, owner->bytes().data()};
+  }
+
   void upload(std::span<const std::byte> from, std::byte* to) override {
     std::ranges::copy(from, to);
   }

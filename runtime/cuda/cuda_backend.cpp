@@ -32,7 +32,7 @@ class CudaBackend final : public Backend {
     });
   }
 
-  void adapt(KernelList& list) const override { multiply_halves_directly(list); }
+  std::span<const Pass> own_passes() const override { return {&kMultiplyHalvesDirectly, 1}; }
 
   std::unique_ptr<Executable> load(KernelList list, Team* team) override {
     std::unique_ptr<Executable> executable;

@@ -74,37 +74,38 @@ Profile CompiledFunction::profile(std::span<const Tensor> feeds, int runs) {
 
 Plan& CompiledFunction::step(std::span<const Tensor> feeds, std::vector<Tensor>& results,
                              std::span<double> seconds) {
-  Team* const ranks = team();
+  if (team() == nullptr) return execute(prepare(feeds, results), feeds, results, seconds);
+
+  const Access using_ranks(team()->users, Access::Mode::write,
+                           "the ranks are in another step; they run one at a time");
   SharedVersions& shared = executor_->shared_versions;
-  std::optional<Access> using_ranks;
-  std::optional<Access> using_variables;
-  Plan* plan = nullptr;
-  std::span<Tensor> outputs;
-  // All that can fail before the first kernel.
-  const auto get_ready = [&] {
-    const bool writes = !updated_.empty() || ranks != nullptr;
-    using_variables.emplace(
-        executor_->variables.access(writes ? Access::Mode::write : Access::Mode::read));
-    signature_.check_feeds(feeds);
-    plan = &plans_.plan_for(feeds);
-    outputs = results_.prepare(plan->result_types(), results, feeds);
-  };
-  if (ranks == nullptr) {
-    get_ready();
-  } else {
-    using_ranks.emplace(ranks->users, Access::Mode::write,
-                        "the ranks are in another step; they run one at a time");
-    const bool any_differ = ranks->agree([&] {
-      get_ready();
-      return Intent{fingerprint_, plan->exchanges(), shared.any_may_differ(variables_)};
-    });
-    if (any_differ) shared.make_equal(variables_, *executor_->backend, ranks->channel());
-  }
-  plan->run(plans_.arena(), feeds, addresses_, outputs, seconds);
+  std::optional<Prepared> prepared;
+  const bool any_differ = team()->agree([&] {
+    prepared.emplace(prepare(feeds, results));
+    return Intent{fingerprint_, prepared->plan.exchanges(), shared.any_may_differ(variables_)};
+  });
+  if (any_differ) shared.make_equal(variables_, *executor_->backend, team()->channel());
+  Plan& plan = execute(*prepared, feeds, results, seconds);
+  shared.note_equal(updated_);
+  return plan;
+}
+
+CompiledFunction::Prepared CompiledFunction::prepare(std::span<const Tensor> feeds,
+                                                     const std::vector<Tensor>& results) {
+  const bool writes = !updated_.empty() || team() != nullptr;
+  Access using_variables =
+      executor_->variables.access(writes ? Access::Mode::write : Access::Mode::read);
+  signature_.check_feeds(feeds);
+  Plan& plan = plans_.plan_for(feeds);
+  return {std::move(using_variables), plan, results_.prepare(plan.result_types(), results, feeds)};
+}
+
+Plan& CompiledFunction::execute(const Prepared& prepared, std::span<const Tensor> feeds,
+                                std::vector<Tensor>& results, std::span<double> seconds) {
+  prepared.plan.run(plans_.arena(), feeds, addresses_, prepared.outputs, seconds);
   for (Variable* variable : updated_) ++variable->version;
-  if (ranks != nullptr) shared.note_equal(updated_);
   results_.hand_over(results);
-  return *plan;
+  return prepared.plan;
 }
 
 // A plan gives its kernel list away, so this makes one of its own.

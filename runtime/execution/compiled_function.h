@@ -22,10 +22,20 @@ class CompiledFunction {
   FunctionStats stats();
 
  private:
+  struct Prepared {
+    Access using_variables;
+    Plan& plan;
+    std::span<Tensor> outputs;
+  };
+
   Access claim();
   /// Needs the claim.
   Plan& step(std::span<const Tensor> feeds, std::vector<Tensor>& results,
              std::span<double> seconds);
+  /// All that can fail before the first kernel.
+  Prepared prepare(std::span<const Tensor> feeds, const std::vector<Tensor>& results);
+  Plan& execute(const Prepared& prepared, std::span<const Tensor> feeds,
+                std::vector<Tensor>& results, std::span<double> seconds);
 
   const std::shared_ptr<ExecutorState> executor_;
   const CheckFinite check_;

@@ -7,14 +7,13 @@ namespace weft::detail {
 /// A value in a back end's memory, which never moves. Copies share it.
 class DeviceTensor {
  public:
+  /// It may take over the memory of `value`, which must be for no other use.
   DeviceTensor(Backend& backend, const Tensor& value)
       : backend_(&backend),
         shape_(value.shape()),
         dtype_(value.dtype()),
         bytes_(value.bytes().size()),
-        memory_(backend.allocate(std::ssize(value.bytes()))) {
-    write(value);
-  }
+        memory_(backend.take_over(value)) {}
 
   const Shape& shape() const { return shape_; }
   DType dtype() const { return dtype_; }

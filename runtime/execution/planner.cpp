@@ -21,8 +21,8 @@ PlannedStep plan_step(const Signature& signature, std::span<const Tensor> feeds,
       .place = executor.team != nullptr ? executor.team->place() : Place{},
       .lazy_reshape = options.lazy_reshape};
   step.list = lower_step(signature, feeds, recording, evaluate_on_host);
-  executor.backend->adapt(step.list);
-  optimize(step.list, {.fuse = options.fuse,
+  optimize(step.list, {.of_backend = executor.backend->own_passes(),
+                       .fuse = options.fuse,
                        .reuse_buffers = options.reuse_buffers,
                        .verify = executor.verifies_plans});
   return step;

@@ -36,7 +36,7 @@ void require_restorable(const Contents& contents, const State& state,
 State state_of(VariableStore& store) {
   return store.with_contents(Access::Mode::read, [](const Contents& contents) {
     State state;
-    for (const auto& [name, entry] : contents.waiting.by_name) state.emplace(name, entry.read());
+    for (const auto& [name, entry] : contents.waiting.by_name) state.emplace(name, entry.clone());
     for (const auto& [name, variable] : contents.variables) {
       if (leaf_info(variable.node)->persistent) state.emplace(name, variable.tensor.read());
     }
@@ -52,7 +52,7 @@ void restore_state(VariableStore& store, const State& state, const RestoreOption
     waiting.must_be_complete = !contents.has_functions && !options.allow_missing;
     for (const auto& [name, value] : state) {
       if (contents.variables.contains(name) || !may_wait(contents, name)) continue;
-      waiting.by_name.insert_or_assign(name, DeviceTensor(store.backend(), value));
+      waiting.by_name.insert_or_assign(name, value.clone());
     }
     for (auto& [name, variable] : contents.variables) {
       if (state.contains(name)) variable.write(state.at(name));

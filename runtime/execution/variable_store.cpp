@@ -45,7 +45,7 @@ void VariableStore::set(const Node& node, const Tensor& value) {
     const std::map<std::string, Node> fresh = new_among({&node, 1});
     if (fresh.empty()) return contents.variables.at(name_of(node)).write(value);
     require_waiting_entries_fit(fresh, false);
-    add(node, DeviceTensor(backend_, value));
+    add(node, DeviceTensor(backend_, value.clone()));
   });
 }
 
@@ -79,7 +79,7 @@ void VariableStore::adopt(std::span<const Node> nodes) {
     const auto entry = contents_.waiting.by_name.find(name);
     const bool is_restored = entry != contents_.waiting.by_name.end();
     first_values.emplace(name,
-                         is_restored ? entry->second : DeviceTensor(backend_, initial_value(node)));
+                         DeviceTensor(backend_, is_restored ? entry->second : initial_value(node)));
   }
   // An initializer may have asked for some of them meanwhile, and those keep the value that it saw.
   for (const auto& [name, node] : new_among(nodes)) add(node, first_values.at(name));
@@ -108,7 +108,7 @@ Tensor VariableStore::initial_value(const Node& node) {
   try {
     Tensor value = info.initializer(node.shape(), node.dtype(), seed_for(seed_, info.name));
     require_fit(node, value, "its initializer");
-    return value;
+    return value.is_sole_owner() ? value : value.clone();
   } catch (const Error& error) {
     throw error_at(node.origin(), error.what());
   }

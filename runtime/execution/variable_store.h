@@ -24,7 +24,7 @@ struct Variable {
 
 /// Restored entries for variables that are not known yet, as none are before the first `compile`.
 struct WaitingEntries {
-  std::map<std::string, DeviceTensor> by_name;
+  std::map<std::string, Tensor> by_name;
   bool must_be_complete = false;  ///< A new variable without an entry is an error.
 };
 
@@ -38,8 +38,6 @@ class VariableStore {
   };
 
   VariableStore(Backend& backend, uint64_t seed) : backend_(backend), seed_(seed) {}
-
-  Backend& backend() const { return backend_; }
 
   /// The variables of a new function.
   std::vector<Variable*> bind(const std::vector<Node>& nodes);

@@ -1,5 +1,7 @@
 #include <weft/runtime/ir/same_work.h>
 
+#include <algorithm>
+
 namespace weft::detail {
 namespace {
 
@@ -28,9 +30,13 @@ size_t hash_of_work(const Kernel& kernel) {
   for_each_read(kernel, [&](const View& view) {
     mix(view.buffer);
     mix(view.offset);
+    std::ranges::for_each(view.dims, mix);
+    std::ranges::for_each(view.strides, mix);
   });
-  for (const Instruction& instruction : kernel.after.code) {
-    mix(instruction.bits + static_cast<uint64_t>(instruction.fn));
+  for (const Stage* stage : {&kernel.before, &kernel.after}) {
+    std::ranges::for_each(stage->dims, mix);
+    for (const Instruction& instruction : stage->code)
+      mix(instruction.bits + static_cast<uint64_t>(instruction.fn));
   }
   return hash;
 }

@@ -61,7 +61,8 @@ void accumulate(KernelList& list) {
     }
     pieces_after[index].assign(old_writers.begin() + 1, old_writers.end());
     kernel = copy_kernel(kernel.after.loads[1 - sparse], sum, kernel.source);
-    list.buffers[sum.buffer].assembled = changed = true;
+    list.buffers[sum.buffer].assembled = true;
+    changed = true;
   }
   if (!changed) return;
 

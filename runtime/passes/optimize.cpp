@@ -15,14 +15,6 @@ void verify_after(const char* step, const KernelList& list) {
 
 }  // namespace
 
-void Pass::run(KernelList& list) const {
-  if (!list.facts.contains(needs))
-    fail("the pass {} is out of order: the list lacks what it needs", name);
-  rewrite(list);
-  list.facts.remove(spoils);
-  list.facts.add(leaves);
-}
-
 void optimize(KernelList& list, const PassOptions& options) {
   const auto run = [&](const Pass& pass) {
     pass.run(list);
@@ -31,6 +23,7 @@ void optimize(KernelList& list, const PassOptions& options) {
   };
   if (options.verify) verify_after("recording", list);
 
+  for (const Pass& pass : options.of_backend) run(pass);
   run(kMergeRepeats);
   run(kPrune);
   run(kSeparateRoots);

@@ -7,6 +7,7 @@
 namespace weft::detail {
 
 struct PassOptions {
+  std::span<const Pass> of_backend = {};
   bool fuse = true;
   bool reuse_buffers = true;
   bool verify = false;  ///< Checks the list before the first pass and after each.

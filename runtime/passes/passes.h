@@ -2,20 +2,9 @@
 // order.
 #pragma once
 
-#include <weft/runtime/ir/kernel_list.h>
+#include <weft/runtime/ir/pass.h>
 
 namespace weft::detail {
-
-struct Pass {
-  const char* name;
-  void (*rewrite)(KernelList& list);
-  Facts needs;
-  Facts leaves = {};  ///< What holds afterwards, whether or not it did before.
-  Facts spoils = {};  ///< What may no longer hold. All else that held still does.
-
-  /// Throws, and changes nothing, if the list lacks what the pass needs.
-  void run(KernelList& list) const;
-};
 
 /// Makes the readers of a buffer read the first one with the same contents, which leaves the
 /// kernels of the later one dead.

@@ -37,7 +37,8 @@ class Team {
     } catch (...) {
       share_failure();
     }
-    return meet({intent.graph, intent.exchanges, 0, intent.has_news});
+    return meet(
+        {.graph = intent.graph, .exchanges = intent.exchanges, .has_news = intent.has_news});
   }
 
   /// The same for work that gives nothing.

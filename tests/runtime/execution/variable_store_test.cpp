@@ -51,6 +51,13 @@ TEST(AnInitializer, MayStartFromAnotherVariable) {
   }
 }
 
+TEST(AnInitializer, KeepsItsOwnTensorWhenTheVariableChanges) {
+  const Tensor start = vector_of({1, 2});
+  const Node w = variable("w", {2}, [&](auto&&...) { return Tensor(start); });
+  Executor().compile({}, {}, {{w, w + 1}})();
+  EXPECT_TRUE(is_near(start, vector_of({1, 2})));
+}
+
 TEST(AnInitializer, ThatNeedsItselfIsAnError) {
   Executor executor;
   Node w;
@@ -65,7 +72,7 @@ TEST(ARestoreBeforeCompile, HandsItsMemoryToTheVariable) {
   VariableStore store(*backend, 0);
   restore_state(store, {{"w", vector_of({1, 2})}}, {});
   const std::byte* waiting = store.with_contents(Access::Mode::read, [](const auto& contents) {
-    return contents.waiting.by_name.at("w").address();
+    return contents.waiting.by_name.at("w").bytes().data();
   });
   EXPECT_EQ(store.bind({variable("w", Tensor::zeros({2}))})[0]->tensor.address(), waiting);
 }
