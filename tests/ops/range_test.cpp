@@ -19,6 +19,10 @@ testing::AssertionResult is_relatively(const Node& node, const Values& expected,
   return testing::AssertionSuccess();
 }
 
+Node hessian_row(const Node& y, const Node& x, int64_t row) {
+  return derivative(slice(derivative(y, x), 0, row, row + 1), x);
+}
+
 Values times_power_of_two(Values values, int exponent) {
   for (double& value : values) value = std::ldexp(value, exponent);
   return values;
@@ -55,6 +59,21 @@ TEST(Range, SumsOfPowers) {
   EXPECT_TRUE(is_relatively(derivative(reduce_norm(beyond), beyond), Values(2, std::sqrt(0.5))));
   const Node tied = given({4, -4, 3});
   EXPECT_TRUE(gives(derivative(reduce_norm(tied, {.ord = 1e10}), tied), {0.5, -0.5, 0}));
+}
+
+TEST(Range, DerivativesOfNormsOfLowOrder) {
+  const auto slopes = [](const Node& x, double ord) {
+    return derivative(reduce_norm(x, {.ord = ord}), x);
+  };
+  EXPECT_TRUE(is_relatively(slopes(given({1e-20, 1e20}), 0.7), {1e12, 1}, 1e-5));
+  EXPECT_TRUE(is_relatively(slopes(given({1e-200, 1e200}, DType::f64), 0.7), {1e120, 1}, 1e-12));
+  const Values uneven{-std::pow(3e38 / 0.63, 0.3), 1};
+  EXPECT_TRUE(is_relatively(slopes(given({-0.63, 3e38}), 0.7), uneven, 1e-5));
+  EXPECT_TRUE(is_relatively(slopes(given({-0.63, 3e38}, DType::bf16), 0.7), uneven, 1e-2));
+  EXPECT_TRUE(is_relatively(slopes(given({1e-30, 1e-30}), -0.5), {0.125, 0.125}));
+  EXPECT_TRUE(is_relatively(slopes(given({1e30, 1e30}), -0.5), {0.125, 0.125}));
+  const Node tiny = given({1e-26, 1e-26});
+  EXPECT_TRUE(is_relatively(hessian_row(reduce_norm(tiny, {.ord = 0.5}), tiny, 0), {-5e25, 5e25}));
 }
 
 TEST(Range, MeansInsideOtherOps) {
