@@ -93,6 +93,39 @@ class WindowCount final : public WindowOp {
   bool with_padding_;
 };
 
+/// From the images and their `WindowCount`.
+class WindowMean final : public WindowOp {
+ public:
+  using WindowOp::WindowOp;
+
+  std::string name() const override { return "WindowMean"; }
+
+  // Scaled terms cannot overflow their sum, but tiny ones vanish, so they are only the fallback.
+  View compute(ComputeContext& context) const override {
+    const View taps = windows(context, context.input(0), 0);
+    const auto sum_times = [&](double scale) -> Expr {
+      return pool(context, Reducer::sum, {taps},
+                  [scale](const std::vector<View>& tap) { return Expr(tap[0]) * scale; });
+    };
+    const Expr count = context.input(1);
+    const Expr sum = sum_times(1);
+    const double scale = scale_against_overflow();
+    return context.map(where(abs(sum) < INFINITY, sum / count, sum_times(scale) / (count * scale)));
+  }
+
+  std::vector<Node> gradient(const GradientContext& context) const override {
+    return {window_spread(context.grad() / context.input(1), context.input(0), window())};
+  }
+
+ private:
+  // A power of two, which changes no digit.
+  double scale_against_overflow() const {
+    uint64_t taps = 1;
+    for (const WindowAxis& along : window()) taps *= along.size;
+    return 1 / static_cast<double>(std::bit_ceil(taps));
+  }
+};
+
 WindowAxis pool_axis(int64_t size, int64_t stride, int64_t padding, int64_t dilation,
                      bool ceil_mode) {
   const WindowAxis along{size, stride == 0 ? size : stride, dilation, padding, ceil_mode};
@@ -125,13 +158,6 @@ Node max_pool(const char* function, const Operand& x, const Setting& size,
   });
 }
 
-// A power of two, which changes no digit, and is so small that no sum over the window overflows.
-double scale_against_overflow(const Window& window) {
-  uint64_t taps = 1;
-  for (const WindowAxis& along : window) taps *= along.size;
-  return 1 / static_cast<double>(std::bit_ceil(taps));
-}
-
 template <class Setting>
 Node avg_pool(const char* function, const Operand& x, const Setting& size,
               const AvgPoolOptions<Setting>& options) {
@@ -140,9 +166,8 @@ Node avg_pool(const char* function, const Operand& x, const Setting& size,
         pool_window(size, {options.stride, options.padding, 1, options.ceil_mode});
     return in_arithmetic_dtype(float_images(x, window), [&](const Node& wide) {
       const auto count = std::make_shared<WindowCount>(window, options.count_include_pad);
-      const double scale = scale_against_overflow(window);
-      return scaled_window_sum(wide, window, scale) /
-             (make_node(count, {{wide, Use::shape_only}}) * scale);
+      return make_node(std::make_shared<WindowMean>(window),
+                       {wide, make_node(count, {{wide, Use::shape_only}})});
     });
   });
 }

@@ -66,7 +66,7 @@ Expr if_chosen(const std::vector<View>& operands) {
 
 class WindowSum final : public WindowOp {
  public:
-  WindowSum(Window window, double scale) : WindowOp(std::move(window)), scale_(scale) {}
+  using WindowOp::WindowOp;
 
   std::string name() const override { return "WindowSum"; }
 
@@ -75,17 +75,12 @@ class WindowSum final : public WindowOp {
     if (context.types().input_count() == 2) {
       operands.insert(operands.end(), {per_window(context.input(1)), tap_numbers(context)});
     }
-    return pool(context, Reducer::sum, operands,
-                [&](const std::vector<View>& tap) { return if_chosen(tap) * scale_; });
+    return pool(context, Reducer::sum, operands, if_chosen);
   }
 
   std::vector<Node> gradient(const GradientContext& context) const override {
-    const Node scaled = scale_ == 1 ? context.grad() : context.grad() * scale_;
-    return {window_spread(scaled, context.input(0), window(), chosen_of(context))};
+    return {window_spread(context.grad(), context.input(0), window(), chosen_of(context))};
   }
-
- private:
-  double scale_;
 };
 
 class WindowSpread final : public WindowOp {
@@ -164,11 +159,7 @@ class WindowSpread final : public WindowOp {
 Node window_sum(const Node& x, const Window& window, const Node& chosen) {
   std::vector<Input> inputs{x};
   if (chosen.has_value()) inputs.emplace_back(chosen);
-  return make_node(std::make_shared<WindowSum>(window, 1), inputs);
-}
-
-Node scaled_window_sum(const Node& x, const Window& window, double scale) {
-  return make_node(std::make_shared<WindowSum>(window, scale), {x});
+  return make_node(std::make_shared<WindowSum>(window), inputs);
 }
 
 Node window_spread(const Node& sums, const Node& like, const Window& window, const Node& chosen) {

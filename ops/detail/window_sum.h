@@ -31,8 +31,6 @@ class WindowOp : public Op {
 
 /// The sum of each window; with `chosen`, only of the element that has this tap number.
 Node window_sum(const Node& x, const Window& window, const Node& chosen = {});
-/// The sum of `x * scale` over each window.
-Node scaled_window_sum(const Node& x, const Window& window, double scale);
 
 /// Adds each of `sums` to the elements that it would be the sum of, in zeros shaped as `like`.
 Node window_spread(const Node& sums, const Node& like, const Window& window,

@@ -76,6 +76,13 @@ TEST(Range, DerivativesOfNormsOfLowOrder) {
   EXPECT_TRUE(is_relatively(hessian_row(reduce_norm(tiny, {.ord = 0.5}), tiny, 0), {-5e25, 5e25}));
 }
 
+TEST(Range, AveragesOfTinyValues) {
+  const Node image = given(Tensor::full({1, 1, 16, 16}, 1e-36));
+  EXPECT_TRUE(is_relatively(avg_pool2d(image, 16), {1e-36}));
+  const Node least = given(Tensor::full({1, 1, 2, 2}, 2e-38));
+  EXPECT_TRUE(is_relatively(avg_pool2d(least, 2), {2e-38}));
+}
+
 TEST(Range, MeansInsideOtherOps) {
   const Node image = given(Tensor::full({1, 1, 6, 6}, 3e38));
   EXPECT_TRUE(is_relatively(avg_pool2d(image, 3), Values(4, 3e38)));
