@@ -180,6 +180,22 @@ TEST(Range, Products) {
   }
 }
 
+TEST(Range, HessiansOfProductsWhoseGradientsAreOutOfRange) {
+  const Node huge = given({1e160, 1e-160, 1e160}, DType::f64);
+  const Node tiny = given({1e-200, 1e-200, 1e200}, DType::f64);
+  const Node with_zero = given({1e200, 1e200, 0}, DType::f64);
+  for (const bool running : {false, true}) {
+    const auto row = [&](const Node& x, int64_t index) {
+      return hessian_row(running ? slice(cumprod(x), 0, 2, 3) : reduce_prod(x), x, index);
+    };
+    EXPECT_TRUE(is_relatively(row(huge, 1), {1e160, 0, 1e160})) << running;
+    EXPECT_TRUE(is_relatively(row(tiny, 2), {1e-200, 1e-200, 0})) << running;
+    EXPECT_TRUE(is_relatively(row(with_zero, 2), {1e200, 1e200, 0})) << running;
+    EXPECT_TRUE(is_relatively(derivative(slice(row(huge, 1), 0, 0, 1), huge), {0, 0, 1}))
+        << running;
+  }
+}
+
 TEST(Range, ProductsComeBackFromBeyondTheRangeInEveryLayout) {
   for (const auto& [shape, axis] : kReductionLayouts) {
     const Node x = given(random_tensor(shape, 1, DType::f32, 0.99, 1.01));
