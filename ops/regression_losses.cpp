@@ -1,6 +1,7 @@
 #include <weft/graph/format.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/detail/elementwise_loss.h>
+#include <weft/ops/detail/elementwise_op.h>
 #include <weft/ops/detail/reduced_axes.h>
 #include <weft/ops/detail/squares.h>
 #include <weft/ops/logic.h>
@@ -31,7 +32,8 @@ Node huber_loss(const Operand& prediction, const Node& target, const HuberOption
     if (!(delta > 0)) fail("delta must be positive, not {}", delta);
     const Node error = x - y;
     const Node size = abs(error);
-    return where(size > delta, delta * (size - 0.5 * delta), 0.5 * square(error));
+    // Halved first, since the square may overflow where its half does not.
+    return where(size > delta, delta * (size - 0.5 * delta), chain(0.5 * error, error));
   };
   return elementwise_loss("huber_loss", prediction, target, options.reduction, each);
 }

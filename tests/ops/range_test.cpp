@@ -83,6 +83,10 @@ TEST(Range, AveragesOfTinyValues) {
   EXPECT_TRUE(is_relatively(avg_pool2d(least, 2), {2e-38}));
 }
 
+TEST(Range, HuberLossHalvesBeforeItSquares) {
+  EXPECT_TRUE(is_relatively(huber_loss(given({2e19}), given({0}), {.delta = 1e20}), {2e38}));
+}
+
 TEST(Range, MeansInsideOtherOps) {
   const Node image = given(Tensor::full({1, 1, 6, 6}, 3e38));
   EXPECT_TRUE(is_relatively(avg_pool2d(image, 3), Values(4, 3e38)));
