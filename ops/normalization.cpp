@@ -8,6 +8,7 @@
 #include <weft/ops/detail/batch_statistics.h>
 #include <weft/ops/detail/reduced_axes.h>
 #include <weft/ops/detail/reshape_op.h>
+#include <weft/ops/logic.h>
 #include <weft/ops/math.h>
 #include <weft/ops/normalization.h>
 #include <weft/ops/reductions.h>
@@ -65,13 +66,17 @@ class Normalize final : public Op {
   }
 
   std::vector<Node> gradient(const GradientContext& context) const override {
+    const Axes axes = setup_.axes.axes(context);
     const auto mean = [&](const Node& x) {
-      return setup_.total(reduce_sum(x, setup_.axes.axes(context), {.keepdims = true})) /
-             context.input(2);
+      Node own = reduce_mean(x, axes, {.keepdims = true});
+      if (!setup_.spans_ranks) return own;
+      const Node share = cast(reduced_count(x, axes), x.dtype()) / context.input(2);
+      return all_reduce(where(share > 0, own, 0) * share);
     };
-    const Node& g = context.grad();
+    // The headroom comes first, where it also keeps the product and the differences in range.
+    const Node g = context.grad() * kHeadroom;
     const Node& y = context.output();
-    return {((setup_.centres ? g - mean(g) : g) - y * mean(g * y)) * context.input(1) * kHeadroom};
+    return {((setup_.centres ? g - mean(g) : g) - y * mean(g * y)) * context.input(1)};
   }
 
  private:

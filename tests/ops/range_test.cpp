@@ -153,6 +153,13 @@ TEST(Range, NormsKeepTheSmallestDeviationsAndTheLargest) {
   EXPECT_TRUE(gives(rms_norm(given({3e38, -3e38})), {1, -1}, 2e-7));
 }
 
+TEST(Range, NormsTakeHugeGradients) {
+  const Node x = given({1, 2, 3});
+  for (const Node& y : {layer_norm(x), batch_norm(expand_dims(x, 1), {}, {})}) {
+    EXPECT_TRUE(gives(abs(derivative(y * 3e38, x)) < 3e38 * 1e-6, {1, 1, 1}));
+  }
+}
+
 TEST(Range, NormsAreSmoothAtConstantData) {
   // The first output is d / sqrt(d^2 + 1), where d is half the difference of the two.
   const Node t = given(tensor({}, {0}, DType::f64));
