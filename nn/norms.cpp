@@ -77,13 +77,15 @@ Node BatchNorm::operator()(const Operand& x, Pass& pass) const {
     if (!pass.training) return y;
     const BatchStatistics batch(cast(x, running_mean.dtype()));
     y = normalize_batch(x, batch, weight, bias, {options_.eps});
-    const auto track = [&](const Node& running, const Node& seen) {
+    const auto track = [&](const Node& running, const Node& added) {
       pass.update(running, [&](const Node& old) {
-        return (1 - options_.momentum) * old + options_.momentum * reshape(seen, running.shape());
+        return (1 - options_.momentum) * old + reshape(added, running.shape());
       });
     };
-    track(running_mean, batch.mean);
-    track(running_var, batch.variance * (batch.count / (batch.count - 1)));
+    track(running_mean, options_.momentum * batch.mean);
+    // The weight comes before the square, which may overflow without it.
+    const Node share = options_.momentum * (batch.count / (batch.count - 1));
+    track(running_var, share * batch.moments.deviation * batch.moments.deviation);
     pass.update(num_batches_tracked, [](const Node& old) { return old + 1; });
     return y;
   });

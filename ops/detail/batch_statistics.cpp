@@ -79,7 +79,6 @@ Moments channel_moments(const Node& x, const Node& count) {
 BatchStatistics::BatchStatistics(const Node& x)
     : count(make_node(std::make_shared<ChannelCount>(), {{x, Use::shape_only}})),
       moments(channel_moments(x, count)),
-      mean((moments.offset - moments.shift) / kHeadroom),
-      variance(square(moments.deviation)) {}
+      mean((moments.offset - moments.shift) / kHeadroom) {}
 
 }  // namespace weft::detail

@@ -13,7 +13,6 @@ struct BatchStatistics {
   Node count;  ///< A scalar: the values in a channel. A step fails unless it is above 1.
   Moments moments;
   Node mean;
-  Node variance;
 };
 
 /// `batch_norm` by these statistics of `x`.

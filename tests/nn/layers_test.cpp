@@ -70,6 +70,15 @@ TEST(BatchNorm, TrainingTracksWhatInferenceUses) {
   EXPECT_TRUE(is_near(executor.evaluate(served), tensor({2, 1}, {-0.5 / root, 3.5 / root}), 1e-6));
 }
 
+TEST(BatchNorm, TracksAVarianceThatFitsOnlyWithItsMomentum) {
+  const nn::BatchNorm norm("n", 1);
+  nn::Pass pass{.training = true};
+  const Node y = norm(given(tensor({2, 1}, {-2e19, 2e19})), pass);
+  Executor executor;
+  executor.compile({}, {y}, pass.updates)();
+  EXPECT_FLOAT_EQ(executor.get(norm.running_var).item<float>(), 8e37F);
+}
+
 TEST(BatchNorm, UsedTwiceInOnePassTracksBothBatches) {
   const nn::BatchNorm norm("n", 1, {.momentum = 0.5});
   nn::Pass pass{.training = true};
