@@ -14,6 +14,7 @@
 #include <weft/ops/reshape.h>
 #include <weft/ops/slice.h>
 
+#include <cfloat>
 #include <cmath>
 
 namespace weft::detail {
@@ -71,7 +72,9 @@ Moments channel_moments(const Node& x, const Node& count) {
   const Node offset = reduce_sum(shares * offsets, -1);
   const Node within = sqrt(shares) * ranks.deviation;
   const Node between = sqrt(shares) * (offsets - expand_dims(offset, -1)) / kHeadroom;
-  return {reduce_norm(concat({within, between}, -1), -1), shift, offset};
+  // No deviation exceeds the largest float, but rounding can take this norm beyond it.
+  const double largest = x.dtype() == DType::f64 ? DBL_MAX : FLT_MAX;
+  return {minimum(reduce_norm(concat({within, between}, -1), -1), largest), shift, offset};
 }
 
 }  // namespace

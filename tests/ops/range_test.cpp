@@ -160,6 +160,12 @@ TEST(Range, NormsTakeHugeGradients) {
   }
 }
 
+TEST(Range, BatchNormOfTheLargestValues) {
+  const double most = std::numeric_limits<double>::max();
+  EXPECT_TRUE(is_relatively(batch_norm(given(tensor({2, 1}, {-most, most}, DType::f64)), {}, {}),
+                            {-1, 1}, 1e-15));
+}
+
 TEST(Range, NormsAreSmoothAtConstantData) {
   // The first output is d / sqrt(d^2 + 1), where d is half the difference of the two.
   const Node t = given(tensor({}, {0}, DType::f64));
