@@ -100,17 +100,21 @@ class WindowMean final : public WindowOp {
 
   std::string name() const override { return "WindowMean"; }
 
-  // Scaled terms cannot overflow their sum, but tiny ones vanish, so they are only the fallback.
   View compute(ComputeContext& context) const override {
     const View taps = windows(context, context.input(0), 0);
-    const auto sum_times = [&](double scale) -> Expr {
-      return pool(context, Reducer::sum, {taps},
+    const auto reduced = [&](Reducer reducer, double scale) -> Expr {
+      return pool(context, reducer, {taps},
                   [scale](const std::vector<View>& tap) { return Expr(tap[0]) * scale; });
     };
     const Expr count = context.input(1);
-    const Expr sum = sum_times(1);
-    const double scale = scale_against_overflow();
-    return context.map(where(abs(sum) < INFINITY, sum / count, sum_times(scale) / (count * scale)));
+    if (tap_count() > kMostUnrolledTaps)
+      return context.map(reduced(Reducer::mean, 1) * (tap_count() / count));
+    // Scaled terms cannot overflow their sum, but tiny ones vanish, so they are only the fallback.
+    // A power of two changes no digit.
+    const double scale = 1 / static_cast<double>(std::bit_ceil<uint64_t>(tap_count()));
+    const Expr sum = reduced(Reducer::sum, 1);
+    return context.map(
+        where(abs(sum) < INFINITY, sum / count, reduced(Reducer::sum, scale) / (count * scale)));
   }
 
   std::vector<Node> gradient(const GradientContext& context) const override {
@@ -118,11 +122,10 @@ class WindowMean final : public WindowOp {
   }
 
  private:
-  // A power of two, which changes no digit.
-  double scale_against_overflow() const {
-    uint64_t taps = 1;
+  int64_t tap_count() const {
+    int64_t taps = 1;
     for (const WindowAxis& along : window()) taps *= along.size;
-    return 1 / static_cast<double>(std::bit_ceil(taps));
+    return taps;
   }
 };
 

@@ -9,8 +9,6 @@ namespace {
 
 // Keeps all arithmetic on a window's settings far from overflow.
 constexpr int64_t kLargestSetting = int64_t{1} << 30;
-// Up to here a window is one expression, whose loops run along whole rows of the image.
-constexpr int64_t kMostUnrolledTaps = 25;
 
 void require_setting(const char* name, int64_t value, int64_t least) {
   if (value < least || value > kLargestSetting) {

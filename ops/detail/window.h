@@ -47,10 +47,14 @@ View slide(const View& padded, const Window& window, const Extents& counts);
 View windows_of(ComputeContext& context, const View& images, const Window& window,
                 const Extents& counts, Number fill);
 
+/// Up to here a window is one expression, whose loops run along whole rows of the image.
+constexpr int64_t kMostUnrolledTaps = 25;
+
 using TapTerm = std::function<Expr(const std::vector<View>& operands)>;
 
-/// The sum, max or min of `term` over each window's elements, whose axes stay with length 1. The
-/// operands broadcast to the first, which is (batch, counts..., sizes..., ...).
+/// The sum, max or min of `term` over each window's elements, whose axes stay with length 1; or,
+/// above that size, their mean. The operands broadcast to the first, which is (batch, counts...,
+/// sizes..., ...).
 View reduce_windows(ComputeContext& context, Reducer reducer, int spatial_axes,
                     std::vector<View> operands, const TapTerm& term);
 
