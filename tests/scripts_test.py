@@ -252,6 +252,19 @@ class Scripts(InFolder):
         self.assert_fails(run(script, self.folder / "out", self.folder.as_uri()), "checksum")
         self.assertEqual(list((self.folder / "out").iterdir()), [])
 
+    def test_a_build_prints_one_line_and_its_log_only_if_it_fails(self):
+        project = "cmake_minimum_required(VERSION 3.25)\nproject(a CXX)\nadd_executable(a a.cpp)\n"
+        (self.folder / "CMakeLists.txt").write_text(project)
+        (self.folder / "a.cpp").write_text("int main() {}\n")
+        run("cmake", "-S", self.folder, "-B", self.folder / "build", "-G", "Ninja")
+        script = 'set -euo pipefail; source "$0"; build_folder "$1" a'
+        build = ["bash", "-c", script, ROOT / "scripts/environment.sh", self.folder / "build"]
+        result = run(*build)
+        self.assertRegex(result.stdout + result.stderr, r"\A==> Building a \(\d+ s\)\n\Z")
+        self.assertEqual(run(*build).stderr, "")
+        (self.folder / "a.cpp").write_text("#error the cause\n")
+        self.assert_fails(run(*build), "error: #error the cause")
+
     def test_the_include_check_finds_each_kind_of_fault(self):
         (self.folder / "runtime").mkdir()
         (self.folder / "weft.h").write_text("#include <weft/runtime/a.h>\n")
