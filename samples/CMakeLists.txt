@@ -2,10 +2,9 @@ file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
 add_library(weft_sample_common STATIC ${common_sources})
 weft_own_target(weft_sample_common)
 weft_compile_by_folder(weft_sample_common)
-# Flags, progress lines and plots take no time to run, but much to optimise. Only the hash of a run's
-# data is a long loop.
-target_compile_options(weft_sample_common PRIVATE -O0)
-set_source_files_properties(common/run_files.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# Flags, progress lines and plots take little time to run, but much to optimise: CLI11 most of all.
+target_compile_options(weft_sample_common PRIVATE $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(common/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_include_directories(weft_sample_common PUBLIC .)
 target_link_libraries(weft_sample_common PUBLIC weft::weft fmt::fmt PRIVATE CLI11::CLI11)
 if(TARGET weft::cuda)

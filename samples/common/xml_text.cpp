@@ -41,7 +41,7 @@ bool xml_allows(uint32_t code) {
 std::string xml_text(std::string_view bytes) {
   std::string text;
   for (const wchar_t character : characters_of(std::string(bytes))) {
-    const auto code = static_cast<uint32_t>(character);
+    const uint32_t code = std::char_traits<wchar_t>::to_int_type(character);
     const auto letter = static_cast<char>(code);
     if (code >= ' ' && code <= '~' && std::string_view("<>&\"'").find(letter) == text.npos) {
       text += letter;
