@@ -31,7 +31,15 @@ target_link_libraries(weft_tests PRIVATE weft::testing Threads::Threads nlohmann
 # All that ctest runs.
 add_custom_target(weft_checks DEPENDS weft_tests weft_libraries)
 
-gtest_discover_tests(weft_tests TEST_FILTER -Slow* NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(weft_tests TEST_FILTER -Slow*:All/OpTable.* NO_PRETTY_VALUES
+                     DISCOVERY_MODE PRE_TEST)
+# The op table has a thousand short tests, and a process for each would take most of their time.
+foreach(shard RANGE 7)
+  add_test(NAME OpTable.Part${shard} COMMAND weft_tests --gtest_filter=All/OpTable.* --gtest_brief=1)
+  set_tests_properties(OpTable.Part${shard} PROPERTIES
+                       ENVIRONMENT "GTEST_TOTAL_SHARDS=8;GTEST_SHARD_INDEX=${shard}"
+                       FAIL_REGULAR_EXPRESSION " 0 tests from")
+endforeach()
 # These start first, and one at a time since some take gigabytes.
 gtest_discover_tests(weft_tests TEST_FILTER Slow* PROPERTIES LABELS slow RESOURCE_LOCK memory
                      COST 100)

@@ -45,7 +45,7 @@ struct Mean {
 
  private:
   template <class Group>
-  [[gnu::noinline, gnu::flatten]] static V shrunk_sum(Group group) {
+  [[gnu::noinline, WEFT_FLATTEN]] static V shrunk_sum(Group group) {
     return group.fold(Add<T>{}, [](V x) { return x * kShrink; });
   }
 };
@@ -88,7 +88,7 @@ struct Product {
 
   // The product of the significands drops factors of 2 on its way, and logarithms count them.
   template <class Group>
-  [[gnu::noinline, gnu::flatten]] static State fold_in_parts(Group group) {
+  [[gnu::noinline, WEFT_FLATTEN]] static State fold_in_parts(Group group) {
     const V product = group.fold(MultiplySignificands{}, [](V x) { return math::significand(x); });
     if (!any_lane(math::is_normal(product))) return {product, V{}, V{}};
     const auto log_of_significand = [](V x) {
@@ -196,7 +196,7 @@ struct GuardedSquares {
   }
 
   template <class Group>
-  [[gnu::noinline, gnu::flatten]] static State fold_scaled(Group group) {
+  [[gnu::noinline, WEFT_FLATTEN]] static State fold_scaled(Group group) {
     const V largest = group.fold(Max<T>{}, [](V x) { return math::magnitude(x); });
     if (!any_lane(largest != 0)) return {};
     const V unit = math::unit_for(largest);
@@ -204,7 +204,7 @@ struct GuardedSquares {
     return unscaled(state, static_cast<double>(group.count), unit);
   }
 
-  [[gnu::noinline, gnu::flatten]] static State merge_scaled(State a, State b, double count_a,
+  [[gnu::noinline, WEFT_FLATTEN]] static State merge_scaled(State a, State b, double count_a,
                                                             double count_b) {
     const V unit = math::unit_for(Larger<T>::combine(largest_in(a), largest_in(b)));
     const State state = Unguarded::merge(scaled(a, count_a, 1 / unit), scaled(b, count_b, 1 / unit),

@@ -5,6 +5,14 @@
 
 #include <weft/runtime/cpu/simd.h>
 
+// Inlines all that a loop calls. With a sanitizer's checks in them, such loops take minutes to
+// compile.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define WEFT_FLATTEN
+#else
+#define WEFT_FLATTEN gnu::flatten
+#endif
+
 namespace weft::detail::cpu {
 
 /// The lanes in 16 bytes. Shuffles that stay within such blocks are the cheap ones.

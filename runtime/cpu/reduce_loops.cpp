@@ -97,7 +97,7 @@ class Loops {
     });
   }
 
-  [[gnu::noinline, gnu::flatten]] static State fold_group(const RowGroup<T>& group) {
+  [[gnu::noinline, WEFT_FLATTEN]] static State fold_group(const RowGroup<T>& group) {
     if (group.count >= kWidth) return Reducer::fold(group);
     return fold_strided(group.data, group.count, 1, group.rows, group.stride);
   }
@@ -123,7 +123,7 @@ class Loops {
     return band * kWidth;
   }
 
-  [[gnu::flatten]] static void fold_rows(const Tile& tile, int64_t rows, int64_t cols,
+  [[WEFT_FLATTEN]] static void fold_rows(const Tile& tile, int64_t rows, int64_t cols,
                                          const Partials& partials) {
     const auto fold_neighbours = [&](int64_t row) {
       const int64_t lanes = rows - row < kWidth ? rows - row : kWidth;
@@ -175,7 +175,7 @@ class Loops {
   }
 
   // One row from each band at a time, so that every band is read from start to end.
-  [[gnu::flatten]] static void fold_columns(const Tile& tile, int64_t rows, int64_t cols,
+  [[WEFT_FLATTEN]] static void fold_columns(const Tile& tile, int64_t rows, int64_t cols,
                                             const Partials& target) {
     Partials partials = target;
     const int64_t band = rows / kColumnStreams;

@@ -3,6 +3,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <fstream>
+#include <thread>
+
 #include "support/helpers.h"
 
 namespace weft {
@@ -47,9 +50,25 @@ Function threaded_sum() {
   return sum;
 }
 
+// A worker that is still starting may hold a lock of AddressSanitizer's allocator, which a child of
+// fork would never get.
+void wait_until_other_threads_sleep() {
+  const std::string own = std::to_string(gettid());
+  const auto is_running = [&](const std::filesystem::directory_entry& task) {
+    std::string status;
+    std::getline(std::ifstream(task.path() / "stat"), status);
+    return task.path().filename() != own && status.find(") S ") == std::string::npos;
+  };
+  using Tasks = std::filesystem::directory_iterator;
+  while (std::any_of(Tasks("/proc/self/task"), Tasks(), is_running)) {
+    std::this_thread::yield();
+  }
+}
+
 TEST(AChildOfFork, MayUseAndDestroyTheExecutorThatItInherited) {
   Function inherited = threaded_sum();
   const auto is_right = [](const Function& sum) { return sum()[0].item<int>() == 1 << 20; };
+  wait_until_other_threads_sleep();
   const pid_t child = fork();
   if (child == 0) {
     alarm(60);  // A hang becomes a failure.
