@@ -14,7 +14,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
-set(WEFT_FOLDERS graph ops runtime autodiff nn io inspect)
+set(WEFT_FOLDERS graph ops runtime autodiff transforms solvers nn io inspect)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 include(cmake/library.cmake)

@@ -80,3 +80,8 @@
 #include <weft/runtime/executor.h>
 #include <weft/runtime/function.h>
 #include <weft/runtime/profile.h>
+#include <weft/solvers/odeint.h>
+#include <weft/transforms/cond.h>
+#include <weft/transforms/scan.h>
+#include <weft/transforms/vmap.h>
+#include <weft/transforms/while_loop.h>

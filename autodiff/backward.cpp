@@ -5,6 +5,7 @@
 #include <weft/graph/format.h>
 #include <weft/graph/leaves.h>
 #include <weft/graph/node_data.h>
+#include <weft/graph/trace.h>
 #include <weft/ops/creation.h>
 #include <weft/ops/detail/reshape_op.h>
 
@@ -33,20 +34,15 @@ Node fitted(const Node& gradient, const Node& x, size_t input) {
   return shaped_as(gradient, x, fmt::format("the gradient for input {}", input));
 }
 
-std::vector<Node> totals_of(std::vector<GradientSum>& sums) {
-  std::vector<Node> totals;
-  totals.reserve(sums.size());
-  for (GradientSum& sum : sums) totals.push_back(sum.total());
-  return totals;
-}
-
 // A node cannot depend on a later one, so the walk stops at the oldest of `xs`. Otherwise a loop
 // that takes a gradient in each round would walk all its earlier rounds again.
-NodeOrder order_down_to(const std::vector<Node>& ys, const std::vector<Node>& xs) {
+NodeOrder order_down_to(const std::vector<Node>& ys, const std::vector<Node>& xs,
+                        const std::unordered_set<Node>& cut) {
   uint64_t oldest = std::numeric_limits<uint64_t>::max();
   for (const Node& x : xs) oldest = std::min(oldest, serial_of(x));
-  return topological_order(ys, [oldest](const Node& node, size_t input) {
-    return serial_of(node.inputs()[input]) >= oldest && carries_gradient(node, input);
+  return topological_order(ys, [&](const Node& node, size_t input) {
+    return serial_of(node.inputs()[input]) >= oldest && carries_gradient(node, input) &&
+           !cut.contains(node);
   });
 }
 
@@ -73,11 +69,11 @@ std::vector<Node> own_rule(const Node& node, const Node& gradient) {
   return node.op().gradient(GradientContext(node, gradient));
 }
 
-Backward::Backward(std::vector<Node> ys, std::vector<Node> xs, BackwardRule rule)
+Backward::Backward(std::vector<Node> ys, std::vector<Node> xs, BackwardOptions options)
     : ys_(std::move(ys)),
       xs_(std::move(xs)),
-      rule_(rule),
-      order_(order_down_to(ys_, xs_)),
+      options_(std::move(options)),
+      order_(order_down_to(ys_, xs_, options_.cut)),
       leads_to_x_(order_.nodes.size()),
       has_wanted_input_(order_.nodes.size()) {
   for (const Node& x : xs_) {
@@ -115,9 +111,18 @@ std::vector<Node> Backward::pull(const std::vector<Node>& seeds, SourceLocation 
 }
 
 bool Backward::is_wanted(const Node& node, size_t input) const {
-  if (!carries_gradient(node, input)) return false;
+  if (!carries_gradient(node, input) || options_.cut.contains(node)) return false;
   const auto found = order_.position.find(node.inputs()[input]);
   return found != order_.position.end() && leads_to_x_[found->second];
+}
+
+std::vector<Node> Backward::parts_of_bundle(const Node& node,
+                                            std::vector<GradientSum>& sums) const {
+  BundleGradient gradient{{}, {}, options_.is_for_tangents};
+  for (GradientSum& sum : sums) gradient.arrived.push_back(sum.total());
+  for (size_t input = 0; input < node.inputs().size(); ++input)
+    gradient.wanted.push_back(is_wanted(node, input));
+  return bundle_op(node)->gradient_of_results(node, gradient);
 }
 
 void Backward::pass_on(size_t index, Arrivals& arrived) const {
@@ -126,13 +131,12 @@ void Backward::pass_on(size_t index, Arrivals& arrived) const {
   if (const std::optional<size_t> result = result_index(node)) {
     const Node& bundle = producer_of(node);
     std::vector<GradientSum>& at_results = arrived.at_results[bundle];
-    if (at_results.empty()) at_results.resize(results_of(bundle).size());
+    if (at_results.empty()) at_results.resize(bundle_op(bundle)->result_count());
     return at_results[*result].add(gradients[index].total());
   }
-  const BundleOp* bundle = bundle_op(node);
-  const std::vector<Node> parts =
-      bundle != nullptr ? bundle->gradient_of_results(node, totals_of(arrived.at_results.at(node)))
-                        : rule_(node, gradients[index].total());
+  const std::vector<Node> parts = bundle_op(node) != nullptr
+                                      ? parts_of_bundle(node, arrived.at_results.at(node))
+                                      : options_.rule(node, gradients[index].total());
   if (parts.size() > node.inputs().size()) {
     fail("its rule gave {} gradients for {} inputs", parts.size(), node.inputs().size());
   }
@@ -144,6 +148,8 @@ void Backward::pass_on(size_t index, Arrivals& arrived) const {
 }
 
 void require_differentiable(const Node& y, const std::vector<Node>& xs) {
+  require_in_reach(y);
+  std::ranges::for_each(xs, require_in_reach);
   if (!is_float(y.dtype())) fail("y is {}, and only floats have derivatives", y.dtype());
   for (size_t index = 0; index < xs.size(); ++index) {
     if (is_float(xs[index].dtype())) continue;

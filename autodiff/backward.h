@@ -3,6 +3,7 @@
 #include <weft/autodiff/gradient_sum.h>
 #include <weft/graph/traversal.h>
 
+#include <unordered_set>
 #include <vector>
 
 namespace weft::detail {
@@ -17,10 +18,17 @@ bool is_stop_gradient(const Node& node);
 /// Whether a gradient at `node` may flow on to this input.
 bool carries_gradient(const Node& node, size_t input);
 
+struct BackwardOptions {
+  BackwardRule rule = own_rule;
+  /// Nodes that count as leaves, such as the parameters of a loop's body.
+  std::unordered_set<Node> cut = {};
+  bool is_for_tangents = false;  ///< As in BundleGradient.
+};
+
 /// The paths from some nodes `ys` back to some nodes `xs`, found once for any number of passes.
 class Backward {
  public:
-  Backward(std::vector<Node> ys, std::vector<Node> xs, BackwardRule rule = own_rule);
+  Backward(std::vector<Node> ys, std::vector<Node> xs, BackwardOptions options = {});
 
   /// From one seed for each of `ys`, the gradient at each of `xs`. Rules run on behalf of their
   /// forward nodes, and the zeros for an `x` that no gradient reaches on behalf of `location`.
@@ -38,11 +46,12 @@ class Backward {
   };
 
   bool is_wanted(const Node& node, size_t input) const;
+  std::vector<Node> parts_of_bundle(const Node& node, std::vector<GradientSum>& sums) const;
   void pass_on(size_t index, Arrivals& arrived) const;
 
   std::vector<Node> ys_;
   std::vector<Node> xs_;
-  BackwardRule rule_;
+  BackwardOptions options_;
   NodeOrder order_;
   std::vector<bool> leads_to_x_;
   std::vector<bool> has_wanted_input_;

@@ -14,8 +14,7 @@ Node jvp(const Operand& y, const std::vector<Node>& xs, const std::vector<Node>&
 std::vector<Node> hvp(const Operand& y, const std::vector<Node>& xs,
                       const std::vector<Node>& tangents);
 
-/// The graph of a Jacobian holds one pass for each element of one side, whose shape therefore needs
-/// an upper bound.
+/// A Jacobian is one pass, batched over the elements of one side.
 enum class JacobianMode : uint8_t {
   fewest_passes,
   forward,  ///< A `jvp` for each element of `xs`.

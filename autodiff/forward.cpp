@@ -36,10 +36,12 @@ Nodes fitted_tangents(const Nodes& xs, const Nodes& tangents) {
 
 }  // namespace
 
-Backward detail::forward_passes(const Nodes& ys, const Nodes& xs, SourceLocation location) {
+Backward detail::forward_passes(const Nodes& ys, const Nodes& xs, SourceLocation location,
+                                std::unordered_set<Node> cut) {
   Nodes seeds;
   for (const Node& y : ys) seeds.push_back(zeros_like({y, location}));
-  return {Backward(ys, xs).pull(seeds, location), seeds, transposing_rule};
+  const Backward first(ys, xs, {.cut = std::move(cut), .is_for_tangents = true});
+  return {first.pull(seeds, location), seeds, {.rule = transposing_rule}};
 }
 
 Node jvp(const Operand& y, const std::vector<Node>& xs, const std::vector<Node>& tangents) {

@@ -35,7 +35,7 @@ endif()
 
 # Code that only builds graphs runs once for a model, and takes a third longer to compile at -O3.
 set(building_sources ${sources})
-list(FILTER building_sources INCLUDE REGEX "^(ops|autodiff|nn|inspect)/")
+list(FILTER building_sources INCLUDE REGEX "^(ops|autodiff|transforms|solvers|nn|inspect)/")
 list(FILTER building_sources EXCLUDE REGEX "^nn/(draws|init)\\.cpp$")
 list(REMOVE_ITEM sources ${building_sources})
 add_library(weft_graph_building OBJECT ${building_sources})

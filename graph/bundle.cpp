@@ -26,22 +26,10 @@ class Projection final : public Op {
   TensorType type_;
 };
 
-std::vector<TensorType> result_types(const Node& bundle) {
-  std::vector<const TensorType*> input_types;
-  for (const Node& input : bundle.inputs()) input_types.push_back(&type_of(input));
-  const auto infer = [&] { return bundle_op(bundle)->infer_results(ShapeContext(input_types)); };
-  return on_behalf_of(bundle.origin(), infer, bundle.op().name());
-}
-
-Node project(const Node& bundle, size_t index, TensorType type) {
-  const auto op = std::make_shared<Projection>(bundle.op().name(), index, std::move(type));
-  return on_behalf_of(bundle.origin(), [&] { return make_node(op, {bundle}); });
-}
-
 }  // namespace
 
 std::vector<Node> BundleOp::gradient_of_results(const Node& bundle,
-                                                const std::vector<Node>& /*arrived*/) const {
+                                                const BundleGradient& /*gradient*/) const {
   return Op::gradient(GradientContext(bundle, bundle));
 }
 
@@ -57,14 +45,20 @@ std::vector<Node> make_bundle(std::shared_ptr<const BundleOp> op, const std::vec
 }
 
 std::vector<Node> results_of(const Node& bundle) {
-  std::vector<Node> results;
-  for (TensorType& type : result_types(bundle))
-    results.push_back(project(bundle, results.size(), std::move(type)));
+  std::vector<Node> results(bundle_op(bundle)->result_count());
+  for (size_t index = 0; index < results.size(); ++index) results[index] = result_of(bundle, index);
   return results;
 }
 
 Node result_of(const Node& bundle, size_t index) {
-  return project(bundle, index, result_types(bundle).at(index));
+  std::vector<const TensorType*> input_types;
+  for (const Node& input : bundle.inputs()) input_types.push_back(&type_of(input));
+  const std::string name = bundle.op().name();
+  const auto project = [&] {
+    TensorType type = bundle_op(bundle)->infer_result(index, ShapeContext(input_types));
+    return make_node(std::make_shared<Projection>(name, index, std::move(type)), {bundle});
+  };
+  return on_behalf_of(bundle.origin(), project, name);
 }
 
 const BundleOp* bundle_op(const Node& node) {
@@ -72,6 +66,11 @@ const BundleOp* bundle_op(const Node& node) {
   const Shape& shape = node.shape();
   const bool is_empty_vector = shape.has_rank() && shape.rank() == 1 && shape.dims()[0].max() == 0;
   return is_empty_vector ? dynamic_cast<const BundleOp*>(&node.op()) : nullptr;
+}
+
+const Body* body_of(const Node& node) {
+  const BundleOp* op = bundle_op(node);
+  return op != nullptr ? op->body() : nullptr;
 }
 
 std::optional<size_t> result_index(const Node& node) {

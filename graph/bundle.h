@@ -6,15 +6,30 @@
 
 namespace weft::detail {
 
+struct Body;
+
+/// What a backward pass brings to a bundle.
+struct BundleGradient {
+  std::vector<Node> arrived;  ///< Per result. It is empty where no gradient arrives.
+  std::vector<bool> wanted;   ///< Per input, whether its gradient is of any use.
+  /// The pass is the first of forward mode. Its gradients are 0, and serve only to be transposed.
+  bool is_for_tangents = false;
+};
+
 class BundleOp : public Op {
  public:
-  // As the methods of Op, with an entry for each result.
-  virtual std::vector<TensorType> infer_results(const ShapeContext& context) const = 0;
+  virtual size_t result_count() const = 0;
+  virtual TensorType infer_result(size_t index, const ShapeContext& context) const = 0;
+  /// Whether `infer_result` gives a fixed shape for fixed inputs. If not, the result is computed to
+  /// find its shape.
+  virtual bool shape_follows_from_inputs(size_t /*index*/) const { return true; }
+  /// A view for each result. Those that the frame does not want may be empty.
   virtual std::vector<View> compute_results(ComputeContext& context) const = 0;
-  /// One node for each input. `arrived` has an empty Node for a result that no gradient reaches.
-  /// The default throws.
+  /// One node for each input, as from `Op::gradient`. The default throws.
   virtual std::vector<Node> gradient_of_results(const Node& bundle,
-                                                const std::vector<Node>& arrived) const;
+                                                const BundleGradient& gradient) const;
+  /// Null unless it is a loop.
+  virtual const Body* body() const { return nullptr; }
 
   TensorType infer_shape(const ShapeContext& context) const final;
   View compute(ComputeContext& context) const final;
@@ -30,6 +45,9 @@ Node result_of(const Node& bundle, size_t index);
 
 /// Null unless `node` is a bundle.
 const BundleOp* bundle_op(const Node& node);
+
+/// Null unless `node` is the bundle of a loop.
+const Body* body_of(const Node& node);
 
 /// Which result of its bundle `node` is, if it is a projection.
 std::optional<size_t> result_index(const Node& node);

@@ -79,4 +79,24 @@ Expr Expr::apply(ScalarFn fn, std::vector<Expr> operands) {
   return Expr(Term{Term::Kind::apply, compares ? DType::boolean : dtype, fn, std::move(operands)});
 }
 
+void detail::for_each_load(const Expr& expr, const std::function<void(const View&)>& visit) {
+  fold_terms<int>(expr, [&](const Term& term, std::span<const int> /*operands*/) {
+    if (term.kind == Term::Kind::load) visit(term.view);
+    return 0;
+  });
+}
+
+Expr detail::with_loads(const Expr& expr, const std::function<View(const View&)>& replace) {
+  return fold_terms<Expr>(expr, [&](const Term& term, std::span<const Expr> operands) -> Expr {
+    switch (term.kind) {
+      case Term::Kind::load: return replace(term.view);
+      case Term::Kind::cast: return operands[0].cast(term.dtype);
+      case Term::Kind::apply: return Expr::apply(term.fn, {operands.begin(), operands.end()});
+      case Term::Kind::literal:
+      case Term::Kind::constant: break;
+    }
+    return {term.value, term.dtype};
+  });
+}
+
 }  // namespace weft

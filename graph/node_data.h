@@ -10,6 +10,8 @@ namespace weft::detail {
 /// what else a program builds.
 uint64_t next_serial();
 
+struct Trace;
+
 struct NodeData {
   NodeData() = default;
   ~NodeData();
@@ -24,7 +26,8 @@ struct NodeData {
   std::vector<Use> uses;
   TensorType type;
   Origin origin;
-  uint64_t serial = next_serial();  ///< Greater than those of all the nodes that it depends on.
+  std::shared_ptr<const Trace> trace;  ///< Of the body that it was built in, if any.
+  uint64_t serial = next_serial();     ///< Greater than those of all the nodes that it depends on.
 };
 
 inline const TensorType& type_of(const Node& node) { return NodeData::of(node).type; }

@@ -1,6 +1,7 @@
 #include <weft/graph/format.h>
 #include <weft/graph/node_data.h>
 #include <weft/graph/op.h>
+#include <weft/graph/trace.h>
 
 namespace weft {
 
@@ -36,6 +37,7 @@ Node make_node(std::shared_ptr<const Op> op, const std::vector<Input>& inputs,
     std::vector<const TensorType*> types;
     for (const Input& input : inputs) {
       const TensorType& type = detail::type_of(input.node);
+      detail::require_in_reach(input.node);
       if (input.use == Use::plan_time && !is_integer(type.dtype)) {
         fail("sizes and axes must be integers, not {}", type.dtype);
       }
@@ -46,6 +48,7 @@ Node make_node(std::shared_ptr<const Op> op, const std::vector<Input>& inputs,
     data->type = op->infer_shape(ShapeContext(types));
     data->op = op;
     data->origin = detail::OriginScope::current();
+    data->trace = detail::Tracing::current();
     return detail::NodeData::handle(std::move(data));
   };
   return detail::on_behalf_of({.location = location}, build, op->name());

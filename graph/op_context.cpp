@@ -48,6 +48,11 @@ const View& OpContext::input(size_t index) const {
   return *frame_.inputs[index];
 }
 
+std::vector<View> OpContext::submit(Request request) {
+  request.source = frame_.source;
+  return sink_.submit(request);
+}
+
 View OpContext::constant(const Tensor& value) {
   return only_result_of({request::Constant{value}, {{value.shape().extents(), value.dtype()}}});
 }
@@ -64,7 +69,7 @@ View OpContext::reshape(const View& view, const Extents& dims) {
 View OpContext::map(const Extents& dims, const Expr& value) {
   Request request{.kind = request::Map{}, .expression = value, .domain = dims};
   request.results.push_back({dims, value.dtype()});
-  return only_result_of(request);
+  return only_result_of(std::move(request));
 }
 
 View OpContext::reduce(Reducer reducer, const Extents& dims, const Expr& value,
@@ -109,7 +114,7 @@ View OpContext::allocate(const Extents& dims, DType dtype) {
 
 void OpContext::store(const View& destination, const Expr& value, Write write) {
   if (write == Write::add) require_dtype(destination.dtype, DTypes::numbers);
-  sink_.submit({request::Store{write}, {}, {destination}, value, destination.dims});
+  submit({request::Store{write}, {}, {destination}, value, destination.dims});
 }
 
 void OpContext::scatter(const View& destination, const View& indices, const View& updates, int axis,
@@ -117,7 +122,7 @@ void OpContext::scatter(const View& destination, const View& indices, const View
   if (write == Write::add) require_accumulator(destination.dtype);
   require_same_dtype(destination.dtype, updates.dtype);
   require_indexing(destination, indices, axis);
-  sink_.submit({request::Scatter{axis, write}, {}, {destination, indices, updates}});
+  submit({request::Scatter{axis, write}, {}, {destination, indices, updates}});
 }
 
 View OpContext::checked(const View& values, const Expr& valid, const std::string& message) {
@@ -143,7 +148,7 @@ View OpContext::host(const std::vector<View>& inputs, const Extents& dims, DType
 
 std::vector<View> OpContext::host(const std::vector<View>& inputs,
                                   const std::vector<ViewType>& outputs, HostFunction function) {
-  return sink_.submit({request::Host{std::move(function)}, outputs, inputs});
+  return submit({request::Host{std::move(function)}, outputs, inputs});
 }
 
 View OpContext::collective(const std::vector<View>& parts, std::optional<int> root) {

@@ -12,6 +12,8 @@ struct OpFrame {
   int rank = 0;
   int ranks = 1;
   bool is_collective = false;  ///< Whether the op has said so.
+  Node source = {};
+  std::span<const size_t> wanted_results = {};  ///< Of a bundle, in order.
 };
 
 /// The one ComputeContext. It holds the rules of the kernel vocabulary: it validates each call,
@@ -55,9 +57,11 @@ class OpContext final : public ComputeContext {
   View checked(const View& values, const Expr& valid, const std::string& message, Fault fault);
   std::vector<View> host(const std::vector<View>& inputs, const std::vector<ViewType>& outputs,
                          HostFunction function);
+  /// Hands on a request that is known to be valid.
+  std::vector<View> submit(Request request);
 
  private:
-  View only_result_of(const Request& request) { return std::move(sink_.submit(request)[0]); }
+  View only_result_of(Request request) { return std::move(submit(std::move(request))[0]); }
 
   RequestSink& sink_;
   OpFrame frame_;

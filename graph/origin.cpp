@@ -1,6 +1,8 @@
 #include <weft/graph/format.h>
 #include <weft/graph/origin.h>
 
+#include <utility>
+
 std::string weft::to_string(const SourceLocation& location) {
   const std::string_view file = location.file;
   return fmt::format("{}:{}", file.substr(file.find_last_of("/\\") + 1), location.line);
@@ -39,5 +41,9 @@ OriginScope::~OriginScope() {
 bool OriginScope::is_outermost() const { return outermost == &origin_; }
 
 const Origin& OriginScope::current() { return *outermost; }
+
+OutsideAnyCall::OutsideAnyCall() : suspended_(std::exchange(outermost, nullptr)) {}
+
+OutsideAnyCall::~OutsideAnyCall() { outermost = suspended_; }
 
 }  // namespace weft::detail

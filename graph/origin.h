@@ -52,6 +52,18 @@ class OriginScope {
   Origin origin_;
 };
 
+/// While it lives no scope is open on this thread, as the user's own code expects.
+class OutsideAnyCall {
+ public:
+  OutsideAnyCall();
+  ~OutsideAnyCall();
+  OutsideAnyCall(const OutsideAnyCall&) = delete;
+  OutsideAnyCall& operator=(const OutsideAnyCall&) = delete;
+
+ private:
+  const Origin* suspended_;
+};
+
 /// Runs `body` on behalf of `origin`, which is added to its nodes and to its errors.
 template <class Body>
 auto on_behalf_of(const Origin& origin, const Body& body, std::string_view op_name = {}) {

@@ -3,10 +3,13 @@
 #pragma once
 
 #include <weft/graph/compute_context.h>
+#include <weft/graph/steps.h>
 
 #include <variant>
 
 namespace weft::detail {
+
+struct Tape;
 
 struct ViewType {
   Extents dims;
@@ -70,6 +73,16 @@ struct Host {
 struct Collective {
   std::optional<int> root;
 };
+/// What each input stands for outside the loop. A step is the part of the tape that leads from the
+/// inputs to the outputs.
+struct Loop {
+  LoopForm form;
+  int64_t steps;
+  std::shared_ptr<const Tape> tape = {};
+  StepInputs<int> inputs = {};     ///< Buffers of the tape.
+  StepOutputs<View> outputs = {};  ///< Views of the tape.
+  bool clears_stacks = false;      ///< Whether the rows of steps that were not taken must be 0.
+};
 
 }  // namespace request
 
@@ -78,12 +91,18 @@ struct Request {
   std::variant<request::Constant, request::Iota, request::Reshape, request::Map, request::Reduce,
                request::Scan, request::Contract, request::Uniform, request::Gather,
                request::Allocate, request::Store, request::Scatter, request::Check, request::Host,
-               request::Collective>
+               request::Collective, request::Loop>
       kind;
   std::vector<ViewType> results = {};
   std::vector<View> views = {};
   std::optional<Expr> expression = {};
   Extents domain = {};  ///< The indices at which the expression is evaluated.
+  Node source = {};     ///< The node whose op made the call.
+
+  template <class Kind>
+  bool is() const {
+    return std::holds_alternative<Kind>(kind);
+  }
 };
 
 class RequestSink {
@@ -92,6 +111,10 @@ class RequestSink {
 
   /// Returns a view for each of the request's results.
   virtual std::vector<View> submit(const Request& request) = 0;
+  /// The op of `source` has returned `view`, in whatever order of memory it chose.
+  virtual void note_result(const View& view, const Node& source) = 0;
+  /// The elements of `sizes`, which are i64, for the feeds of the call that is being planned.
+  virtual std::vector<int64_t> evaluate(const View& sizes) = 0;
 };
 
 }  // namespace weft::detail

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <memory_resource>
 #include <optional>
 #include <span>
@@ -73,5 +74,10 @@ Result fold_terms(const Expr& expr, const Visit& visit) {
   }
   return done.at(&expr.term());
 }
+
+void for_each_load(const Expr& expr, const std::function<void(const View&)>& visit);
+
+/// `expr` with another view, of the same dtype, for each that it loads.
+Expr with_loads(const Expr& expr, const std::function<View(const View&)>& replace);
 
 }  // namespace weft::detail

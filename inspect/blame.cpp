@@ -77,8 +77,8 @@ class Search {
   static std::vector<Node> parts_of(const Node& node) {
     if (result_index(node)) return {node};
     const BundleOp* bundle = bundle_op(node);
-    return bundle != nullptr ? bundle->gradient_of_results(node, results_of(node))
-                             : own_rule(node, node);
+    if (bundle == nullptr) return own_rule(node, node);
+    return node.inputs();
   }
 
   bool gets_gradient(const Node& node, size_t input) {

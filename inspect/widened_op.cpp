@@ -1,6 +1,8 @@
 #include <weft/graph/bundle.h>
+#include <weft/graph/loop_writer.h>
 #include <weft/graph/node_data.h>
 #include <weft/graph/op_context.h>
+#include <weft/graph/replay.h>
 #include <weft/graph/term.h>
 #include <weft/inspect/widened_op.h>
 
@@ -16,6 +18,11 @@ View labelled(View view, DType dtype) {
 }
 
 View wide(const View& view) { return labelled(view, DType::f64); }
+
+std::vector<View> all_wide(std::vector<View> views) {
+  for (View& view : views) view = wide(view);
+  return views;
+}
 
 Expr wide_term(const Term& term, std::span<const Expr> operands) {
   switch (term.kind) {
@@ -49,16 +56,22 @@ class NarrowTypes {
 /// Passes each request on in f64, and labels its results with the dtypes that the op expects.
 class Widening final : public RequestSink {
  public:
-  Widening(OpContext& wide_context, DType& callback_dtype)
-      : context_(wide_context), callback_dtype_(callback_dtype) {}
+  Widening(RequestSink& wide_sink, DType& callback_dtype)
+      : sink_(wide_sink), callback_dtype_(callback_dtype) {}
+
+  void note_result(const View& view, const Node& source) override {
+    sink_.note_result(wide(view), source);
+  }
+  std::vector<int64_t> evaluate(const View& sizes) override { return sink_.evaluate(sizes); }
 
   std::vector<View> submit(const Request& narrow) override {
     const bool is_callback = std::holds_alternative<request::Host>(narrow.kind);
     // An f64 draw would be another number.
     const bool is_draw = std::holds_alternative<request::Uniform>(narrow.kind);
     if (is_callback) note_rounding(narrow);
-    std::vector<View> results =
-        is_callback || is_draw ? submit_narrow(narrow) : submit_wide(narrow);
+    std::vector<View> results = narrow.is<request::Loop>() ? submit_loop(LoopCall::of(narrow))
+                                : is_callback || is_draw   ? submit_narrow(narrow)
+                                                           : submit_wide(narrow);
     for (size_t index = 0; index < results.size(); ++index) {
       results[index] = labelled(results[index], narrow.results[index].dtype);
     }
@@ -67,24 +80,41 @@ class Widening final : public RequestSink {
 
  private:
   std::vector<View> submit_wide(Request request) {
-    for (View& view : request.views) view = wide(view);
+    request.views = all_wide(std::move(request.views));
     for (ViewType& result : request.results) result.dtype = wide_dtype(result.dtype);
     if (request.expression) request.expression = fold_terms<Expr>(*request.expression, wide_term);
     if (auto* constant = std::get_if<request::Constant>(&request.kind)) {
       constant->value = constant->value.astype(request.results[0].dtype);
     }
-    return context_.sink().submit(request);
+    return sink_.submit(request);
   }
 
   std::vector<View> submit_narrow(Request request) {
-    for (View& view : request.views) view = converted(wide(view), view.dtype);
-    std::vector<View> results = context_.sink().submit(request);
-    for (View& result : results) result = converted(result, wide_dtype(result.dtype));
+    for (View& view : request.views) view = converted(wide(view), view.dtype, request.source);
+    std::vector<View> results = sink_.submit(request);
+    for (View& result : results)
+      result = converted(result, wide_dtype(result.dtype), request.source);
     return results;
   }
 
-  View converted(const View& view, DType dtype) {
-    return context_.map(view.dims, Expr(view).cast(dtype));
+  std::vector<View> submit_loop(LoopCall narrow) {
+    // The checker may look at whole stacks.
+    narrow.loop.clears_stacks = true;
+    const request::Loop& loop = narrow.loop;
+    LoopWriter writer(sink_, loop, narrow.source);
+    Widening widening(writer, callback_dtype_);
+    Replay step(*loop.tape, widening);
+    const std::vector<View> arguments = narrow.arguments.all();
+    std::vector<View> inputs = writer.inputs(loop.inputs.grouped(all_wide(arguments))).all();
+    for (size_t index = 0; index < inputs.size(); ++index)
+      inputs[index] = labelled(inputs[index], arguments[index].dtype);
+    step.bind(loop.inputs.all(), inputs);
+    step.run(entries_of(loop));
+    return writer.finish(loop.outputs.grouped(all_wide(step.resolve(loop.outputs.all())))).all();
+  }
+
+  View converted(const View& view, DType dtype, const Node& source) {
+    return OpContext(sink_, {.source = source}).map(view.dims, Expr(view).cast(dtype));
   }
 
   void note_rounding(const Request& callback) {
@@ -94,7 +124,7 @@ class Widening final : public RequestSink {
     }
   }
 
-  OpContext& context_;
+  RequestSink& sink_;
   DType& callback_dtype_;
 };
 
@@ -126,7 +156,7 @@ class WidenedBase : public Base {
       inputs[index] = labelled(*frame.inputs[index], types.dtype(index));
       frame.inputs[index] = &inputs[index];
     }
-    Widening widening(wide_context, *callback_dtype_);
+    Widening widening(wide_context.sink(), *callback_dtype_);
     OpContext narrow_context(widening, std::move(frame));
     return compute(narrow_context);
   }
@@ -156,17 +186,20 @@ class WidenedBundle final : public WidenedBase<BundleOp> {
  public:
   using WidenedBase::WidenedBase;
 
-  std::vector<TensorType> infer_results(const ShapeContext& context) const override {
-    std::vector<TensorType> types = op().infer_results(NarrowTypes(context, original()).context());
-    for (TensorType& type : types) type.dtype = wide_dtype(type.dtype);
-    return types;
+  size_t result_count() const override { return op().result_count(); }
+  bool shape_follows_from_inputs(size_t index) const override {
+    return op().shape_follows_from_inputs(index);
+  }
+
+  TensorType infer_result(size_t index, const ShapeContext& context) const override {
+    TensorType type = op().infer_result(index, NarrowTypes(context, original()).context());
+    type.dtype = wide_dtype(type.dtype);
+    return type;
   }
 
   std::vector<View> compute_results(ComputeContext& context) const override {
-    std::vector<View> results =
-        in_narrow_context(context, [&](OpContext& narrow) { return op().compute_results(narrow); });
-    for (View& result : results) result = wide(result);
-    return results;
+    return all_wide(in_narrow_context(
+        context, [&](OpContext& narrow) { return op().compute_results(narrow); }));
   }
 
  private:

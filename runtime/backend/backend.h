@@ -20,7 +20,8 @@ class Executable {
 
   /// `buffers` has the address of each buffer. The workspace, the arena and the variables are in
   /// the back end's memory; feeds, results and constants are on the host. Allocates nothing.
-  /// Unless `seconds` is empty, it gets the time of each kernel.
+  /// Unless `seconds` is empty, it gets the time of each kernel. That of a loop is all of its time,
+  /// and is followed by those of its body's kernels over all steps.
   virtual void run(std::span<std::byte* const> buffers, std::byte* workspace,
                    std::span<double> seconds) = 0;
 };

@@ -22,18 +22,18 @@ ArenaPoison::ArenaPoison(const Lifetimes& lifetimes, const Frame& frame)
   set_all(true);
 }
 
-void ArenaPoison::run(const CpuKernel& kernel, size_t index) {
+void ArenaPoison::run(const CpuKernel& kernel, size_t index, const Frame& frame) {
   // A kernel has failed, and only those still run that other ranks wait for.
   if (index != next_) {
     set_all(false);
-    return kernel.run(frame_);
+    return kernel.run(frame);
   }
   for (const auto& [buffer, bytes] : lifetimes_.born[index]) {
     __asan_unpoison_memory_region(frame_.buffers[buffer], bytes);
     // A float that is read before it is written is then NaN, not a likely value from before.
     std::fill_n(frame_.buffers[buffer], bytes, std::byte{0xff});
   }
-  kernel.run(frame_);
+  kernel.run(frame);
   for (const auto& [buffer, bytes] : lifetimes_.dying[index]) {
     __asan_poison_memory_region(frame_.buffers[buffer], bytes);
   }

@@ -37,7 +37,7 @@ class ArenaPoison {
   ArenaPoison& operator=(const ArenaPoison&) = delete;
 
   /// Runs `kernel`, which is the list's at `index`.
-  void run(const CpuKernel& kernel, size_t index);
+  void run(const CpuKernel& kernel, size_t index, const Frame& frame);
 
  private:
   void set_all(bool poisoned) const;
@@ -54,10 +54,10 @@ struct ArenaPoison {
     explicit Lifetimes(const KernelList& /*list*/) {}
   };
 
-  ArenaPoison(const Lifetimes& /*lifetimes*/, const Frame& of_step) : frame(of_step) {}
-  void run(const CpuKernel& kernel, size_t /*index*/) const { kernel.run(frame); }
-
-  const Frame& frame;
+  ArenaPoison(const Lifetimes& /*lifetimes*/, const Frame& /*frame*/) {}
+  static void run(const CpuKernel& kernel, size_t /*index*/, const Frame& frame) {
+    kernel.run(frame);
+  }
 };
 
 #endif

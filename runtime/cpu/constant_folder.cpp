@@ -12,7 +12,7 @@ uint64_t fold_constant(const Instruction& instruction, std::span<const Instructi
   for (size_t i = 0; i < instruction.operands().size(); ++i)
     operands[i] = code[instruction.args[i]].bits;
   uint64_t result = 0;
-  const Loop loop = loop_for(instruction, code);
+  const TileLoop loop = loop_for(instruction, code);
   loop(tile_of(result), tile_of(operands[0]), tile_of(operands[1]), tile_of(operands[2]), 1, 1);
   return result;
 }

@@ -84,7 +84,7 @@ void iota(const Tile& out, const Tile& a, const Tile& /*b*/, const Tile& /*c*/, 
 
 }  // namespace
 
-Loop copy_loop(int64_t element_bytes) {
+TileLoop copy_loop(int64_t element_bytes) {
   switch (element_bytes) {
     case 1: return copy<uint8_t>;
     case 2: return copy<uint16_t>;
@@ -93,7 +93,7 @@ Loop copy_loop(int64_t element_bytes) {
   }
 }
 
-Loop iota_loop(int64_t element_bytes) {
+TileLoop iota_loop(int64_t element_bytes) {
   return element_bytes == 4 ? iota<uint32_t> : iota<uint64_t>;
 }
 

@@ -5,9 +5,9 @@
 namespace weft::detail::cpu {
 
 /// Copies `a` to `out`, bit for bit, between any strides: it also fills and transposes.
-Loop copy_loop(int64_t element_bytes);
+TileLoop copy_loop(int64_t element_bytes);
 
 /// Writes the indices that `a` stands for; its `data` points at the first, as an int64_t.
-Loop iota_loop(int64_t element_bytes);
+TileLoop iota_loop(int64_t element_bytes);
 
 }  // namespace weft::detail::cpu

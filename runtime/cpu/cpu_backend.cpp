@@ -1,50 +1,50 @@
-#include <weft/runtime/cpu/arena_poison.h>
 #include <weft/runtime/cpu/cpu_backend.h>
-#include <weft/runtime/cpu/cpu_kernel.h>
 #include <weft/runtime/cpu/float_mode.h>
+#include <weft/runtime/cpu/kernel_sequence.h>
 #include <weft/runtime/cpu/processor.h>
 #include <weft/runtime/cpu/processor_count.h>
 #include <weft/runtime/device.h>
 
 #include <algorithm>
-#include <chrono>
 
 namespace weft {
 namespace detail::cpu {
 namespace {
 
+std::vector<bool> involving_other_ranks(const KernelList& list) {
+  std::vector<bool> flags;
+  for (const Kernel& kernel : list.kernels) flags.push_back(kernel.involves_other_ranks());
+  return flags;
+}
+
 class CpuExecutable final : public Executable {
  public:
   CpuExecutable(KernelList list, Team* team, ThreadPool& pool)
       : pool_(pool),
-        lifetimes_(list),
         team_(team),
-        shared_kernels_(team_ != nullptr ? list.fallible_length() : 0) {
-    const Target target{list.buffers, pool.size(), team_};
-    for (Kernel& kernel : list.kernels) {
-      involves_other_ranks_.push_back(kernel.involves_other_ranks());
-      kernels_.push_back(
-          std::visit([&](const auto& core) { return prepare(core, kernel, target); }, kernel.core));
-      scratch_bytes_ = std::max(scratch_bytes_, round_up(kernels_.back()->scratch_bytes()));
-      shared_bytes_ = std::max(shared_bytes_, round_up(kernels_.back()->shared_bytes()));
-    }
-  }
+        shared_kernels_(team_ != nullptr ? list.fallible_length() : 0),
+        involves_other_ranks_(involving_other_ranks(list)),
+        kernels_(list, pool.size(), team) {}
 
-  int64_t workspace_bytes() const override { return shared_bytes_ + scratch_bytes_ * pool_.size(); }
+  int64_t workspace_bytes() const override {
+    return kernels_.shared_bytes() + kernels_.scratch_bytes() * pool_.size();
+  }
 
   void run(std::span<std::byte* const> buffers, std::byte* workspace,
            std::span<double> seconds) override {
     const FloatMode mode;
-    const Frame frame{buffers.data(), workspace, workspace + shared_bytes_,
-                      scratch_bytes_, &pool_,    mode.previous()};
-    ArenaPoison poison(lifetimes_, frame);
-    using Clock = std::chrono::steady_clock;
+    std::ranges::fill(seconds, 0);
+    const Frame frame{.buffers = buffers.data(),
+                      .shared = workspace,
+                      .scratch = workspace + kernels_.shared_bytes(),
+                      .scratch_stride = kernels_.scratch_bytes(),
+                      .pool = &pool_,
+                      .callers_float_mode = mode.previous(),
+                      .seconds = seconds.empty() ? nullptr : seconds.data()};
+    KernelSequence::Run step(kernels_, frame);
     const auto run_kernel = [&](size_t index) {
-      const Clock::time_point start = seconds.empty() ? Clock::time_point() : Clock::now();
-      poison.run(*kernels_[index], index);
+      step.kernel(index);
       if (index < shared_kernels_) team_->channel().progress();
-      if (!seconds.empty())
-        seconds[index] = std::chrono::duration<double>(Clock::now() - start).count();
     };
     if (team_ != nullptr) team_->run_steps(shared_kernels_, run_kernel, involves_other_ranks_);
     for (size_t index = shared_kernels_; index < kernels_.size(); ++index) run_kernel(index);
@@ -52,13 +52,10 @@ class CpuExecutable final : public Executable {
 
  private:
   ThreadPool& pool_;
-  ArenaPoison::Lifetimes lifetimes_;
   Team* team_;
   size_t shared_kernels_;  // The ranks meet after these.
   std::vector<bool> involves_other_ranks_;
-  std::vector<std::unique_ptr<CpuKernel>> kernels_;
-  int64_t scratch_bytes_ = 0;
-  int64_t shared_bytes_ = 0;
+  KernelSequence kernels_;
 };
 
 class CpuBackend final : public Backend {

@@ -16,6 +16,7 @@ struct Frame {
   int64_t scratch_stride;
   ThreadPool* pool;
   uint64_t callers_float_mode;
+  double* seconds = nullptr;  ///< In a profile, where the times of a list's kernels add up.
 
   /// As ThreadPool::parallel_for, with `body(begin, end, scratch)`.
   template <class Body>
@@ -32,6 +33,11 @@ struct Frame {
       offset += index[axis] * view.strides[axis];
     }
     return buffers[view.buffer] + offset * element_bytes;
+  }
+
+  /// Of a contiguous view.
+  std::byte* start_of(const View& view) const {
+    return view.size() == 0 ? nullptr : buffers[view.buffer] + view.offset * size_of(view.dtype);
   }
 
   template <class T>
@@ -67,5 +73,6 @@ std::unique_ptr<CpuKernel> prepare(const Check& core, Kernel& kernel, const Targ
 std::unique_ptr<CpuKernel> prepare(const Host& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Collective& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Await& core, Kernel& kernel, const Target& target);
+std::unique_ptr<CpuKernel> prepare(const Loop& core, Kernel& kernel, const Target& target);
 
 }  // namespace weft::detail::cpu

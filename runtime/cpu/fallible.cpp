@@ -8,23 +8,17 @@
 namespace weft::detail::cpu {
 namespace {
 
-// Of a contiguous view.
-std::byte* start_of(const Frame& frame, const View& view) {
-  return view.size() == 0 ? nullptr
-                          : frame.buffers[view.buffer] + view.offset * size_of(view.dtype);
-}
-
 class CheckKernel final : public CpuKernel {
  public:
   explicit CheckKernel(Kernel kernel) : kernel_(std::move(kernel)) {}
 
   void run(const Frame& frame) const override {
     const int64_t count = kernel_.outputs[0].size();
-    const auto* values = reinterpret_cast<int64_t*>(start_of(frame, kernel_.operands[0]));
-    const std::byte* valid = start_of(frame, kernel_.operands[1]);
+    const auto* values = reinterpret_cast<int64_t*>(frame.start_of(kernel_.operands[0]));
+    const std::byte* valid = frame.start_of(kernel_.operands[1]);
     const int64_t first_invalid = std::find(valid, valid + count, std::byte{0}) - valid;
     if (first_invalid < count) fail_check(kernel_, values[first_invalid]);
-    std::copy_n(values, count, reinterpret_cast<int64_t*>(start_of(frame, kernel_.outputs[0])));
+    std::copy_n(values, count, reinterpret_cast<int64_t*>(frame.start_of(kernel_.outputs[0])));
   }
 
  private:
@@ -38,7 +32,7 @@ class HostKernel final : public CpuKernel {
 
   void run(const Frame& frame) const override {
     auto address = addresses_.begin();
-    for_each_view(call_.kernel(), [&](const View& view) { *address++ = start_of(frame, view); });
+    for_each_view(call_.kernel(), [&](const View& view) { *address++ = frame.start_of(view); });
     const FloatMode mode(frame.callers_float_mode);
     call_.run(addresses_);
   }

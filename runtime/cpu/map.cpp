@@ -1,6 +1,6 @@
+#include <weft/graph/view_algebra.h>
 #include <weft/runtime/cpu/tile_program.h>
 #include <weft/runtime/ir/loop_nest.h>
-#include <weft/runtime/ir/view_algebra.h>
 
 namespace weft::detail::cpu {
 namespace {

@@ -79,7 +79,7 @@ void function_loop(const Tile& out, const Tile& a, const Tile& b, const Tile& c,
 }
 
 template <const auto& Function, int Arity, DTypes Allowed>
-Loop typed_loop(DType dtype) {
+TileLoop typed_loop(DType dtype) {
   if constexpr (Allowed != DTypes::floats) {
     if (dtype == DType::i32) return function_loop<Function, Arity, int32_t>;
     if (dtype == DType::i64) return function_loop<Function, Arity, int64_t>;
@@ -93,7 +93,7 @@ template <const auto& Product>
 constexpr auto kProductSum = [](auto a, auto b, auto c) { return Product(a, b) + c; };
 
 template <const auto& Product>
-Loop typed_product_sum(DType dtype) {
+TileLoop typed_product_sum(DType dtype) {
   if (dtype == DType::f32) return function_loop<kProductSum<Product>, 3, float, Row<float>>;
   return dtype == DType::f64 ? function_loop<kProductSum<Product>, 3, double, Row<double>>
                              : nullptr;
@@ -121,7 +121,7 @@ void cast_loop(const Tile& out, const Tile& a, const Tile& /*b*/, const Tile& /*
 
 }  // namespace
 
-Loop product_sum_loop(const Instruction& product) {
+TileLoop product_sum_loop(const Instruction& product) {
   if (product.kind != Instruction::Kind::apply) return nullptr;
   switch (product.fn) {
     case ScalarFn::multiply: return typed_product_sum<scalar::multiply>(product.dtype);
@@ -131,11 +131,11 @@ Loop product_sum_loop(const Instruction& product) {
   }
 }
 
-Loop loop_for(const Instruction& instruction, std::span<const Instruction> code) {
+TileLoop loop_for(const Instruction& instruction, std::span<const Instruction> code) {
   if (instruction.kind == Instruction::Kind::cast) {
     return visit_dtype(instruction.dtype, [&]<class To>(To) {
       return visit_dtype(code[instruction.args[0]].dtype,
-                         []<class From>(From) -> Loop { return cast_loop<To, From>; });
+                         []<class From>(From) -> TileLoop { return cast_loop<To, From>; });
     });
   }
   const DType dtype = code[instruction.operands().back()].dtype;

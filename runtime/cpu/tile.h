@@ -18,7 +18,7 @@ struct Tile {
 };
 
 /// One vector loop: `out = f(a, b, c)` over rows x cols elements. `out` may be one of the operands.
-using Loop = void (*)(const Tile& out, const Tile& a, const Tile& b, const Tile& c, int64_t rows,
-                      int64_t cols);
+using TileLoop = void (*)(const Tile& out, const Tile& a, const Tile& b, const Tile& c,
+                          int64_t rows, int64_t cols);
 
 }  // namespace weft::detail::cpu

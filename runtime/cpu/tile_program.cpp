@@ -161,7 +161,7 @@ class TileCompiler {
         last_use_[product] != value || addition.args[0] == addition.args[1]) {
       return false;
     }
-    const Loop loop = product_sum_loop(stage_.code[product]);
+    const TileLoop loop = product_sum_loop(stage_.code[product]);
     auto [out, a, b, unused] = program_.steps_.back().places;
     if (program_.places_[a].col_stride == 0 && stage_.code[product].fn != ScalarFn::chain)
       std::swap(a, b);

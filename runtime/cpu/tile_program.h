@@ -43,7 +43,7 @@ class TileProgram {
   };
 
   struct Step {
-    Loop loop;
+    TileLoop loop;
     std::array<int, 4> places;  ///< The output first.
     bool as_one_row;  ///< Whether the rows of a whole tile follow each other in all places.
   };

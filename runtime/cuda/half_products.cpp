@@ -1,5 +1,5 @@
+#include <weft/graph/view_algebra.h>
 #include <weft/runtime/cuda/half_products.h>
-#include <weft/runtime/ir/view_algebra.h>
 
 namespace weft::detail::cuda {
 

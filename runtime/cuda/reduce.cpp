@@ -1,10 +1,10 @@
 // A block is a grid of threads: one side runs along the outputs and the other along each one's
 // inputs. Neighbouring threads take whichever is neighbouring in memory. A long reduction is cut
 // into parts, which a second launch merges. Nothing is atomic, so results repeat.
+#include <weft/graph/view_algebra.h>
 #include <weft/runtime/cuda/stage_writer.h>
 #include <weft/runtime/ir/loop_nest.h>
 #include <weft/runtime/ir/stage_builder.h>
-#include <weft/runtime/ir/view_algebra.h>
 
 #include <bit>
 

@@ -9,7 +9,9 @@ namespace {
 
 // Without the back end's workspace.
 FunctionStats stats_of(const KernelList& list) {
-  return {.kernels = std::ssize(list.kernels),
+  int64_t kernels = 0;
+  for (const Kernel& kernel : list.kernels) kernels += kernels_in(kernel);
+  return {.kernels = kernels,
           .arena_bytes = list.arena_bytes,
           .bytes_copied = list.bytes_copied,
           .peak_live_bytes = peak_live_bytes(list)};
@@ -34,6 +36,7 @@ std::byte* address_of(const Tensor& tensor) {
 
 Plan::Plan(KernelList list, Backend& backend, Team* team)
     : addresses_(list.buffers.size()),
+      kernels_(summaries_of(list)),
       exchanges_(fingerprint_of_exchanges(list)),
       workspace_offset_(list.arena_bytes),
       stats_(stats_of(list)) {
@@ -42,7 +45,6 @@ Plan::Plan(KernelList list, Backend& backend, Team* team)
     if (used[index]) bindings_.push_back({index, list.buffers[index]});
   }
   for (const View& result : list.results) result_types_.push_back({result.dims, result.dtype});
-  for (const Kernel& kernel : list.kernels) kernels_.emplace_back(kernel, list.buffers);
   executable_ = backend.load(std::move(list), team);
   stats_.arena_bytes += executable_->workspace_bytes();
   stats_.peak_live_bytes += executable_->workspace_bytes();
@@ -63,6 +65,7 @@ void Plan::run(Arena& arena, std::span<const Tensor> feeds, std::span<std::byte*
     }
   }
   executable_->run(addresses_, base + workspace_offset_, seconds);
+  separate_times(kernels_, seconds);
 }
 
 bool Plan::uses(Buffer::Kind kind) const {

@@ -9,6 +9,8 @@
 
 namespace weft::detail {
 
+struct KernelList;
+
 Cost no_arithmetic(const Kernel& kernel);
 Cost cost_of_reduction(const Kernel& kernel);
 Cost cost_of_product(const Kernel& kernel);
@@ -153,7 +155,29 @@ struct Await {
                                   .cost = no_arithmetic};
 };
 
+/// Runs a list of its own once for each step. That list's variables are the carries, its feeds are
+/// the current rows of the loop's operands, and its results the current rows of the stacks.
+///
+/// Operands: the first value of each carry, row-major; for each feed a matrix, with a row for each
+/// step or one for all; and the count, if it ends at one.
+/// Outputs: the carries; a matrix for each stack; and the bytes of the body's arena.
+struct Loop {
+  static constexpr Traits kTraits{.name = "loop",
+                                  .can_fail = true,
+                                  .effects = Effects::users_code,
+                                  .fusing = Fusing::never,
+                                  .timing = Timing::in_turn,
+                                  .cost = no_arithmetic};
+
+  std::shared_ptr<const KernelList> body;
+  size_t carries;
+  int64_t steps;  ///< The most that it takes.
+  Ending ending = Ending::after_all_steps;
+  bool reverse = false;
+  bool clears_stacks = false;  ///< It fills them with zeros before its first step.
+};
+
 using Core = std::variant<Map, Reduce, Matmul, Scan, Gather, Scatter, Uniform, Check, Host,
-                          Collective, Await>;
+                          Collective, Await, Loop>;
 
 }  // namespace weft::detail

@@ -81,4 +81,12 @@ void KernelList::remove_kernels(const std::vector<bool>& unwanted) {
   std::erase_if(kernels, [&](const Kernel& kernel) { return unwanted[&kernel - kernels.data()]; });
 }
 
+int64_t kernels_in(const Kernel& kernel) {
+  int64_t count = 1;
+  if (const auto* loop = std::get_if<Loop>(&kernel.core)) {
+    for (const Kernel& inner : loop->body->kernels) count += kernels_in(inner);
+  }
+  return count;
+}
+
 }  // namespace weft::detail

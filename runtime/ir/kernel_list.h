@@ -45,4 +45,7 @@ struct KernelList {
   void remove_kernels(const std::vector<bool>& unwanted);
 };
 
+/// One, and for a loop also the kernels of its body, at any depth.
+int64_t kernels_in(const Kernel& kernel);
+
 }  // namespace weft::detail

@@ -45,6 +45,7 @@ class ListWriter {
       text_ += ", from " + printable(describe_call(summary.origin, summary.op));
     text_ += '\n';
 
+    if (const auto* loop = std::get_if<Loop>(&kernel.core)) return write_loop(*loop, kernel);
     temporaries_ = 0;
     std::vector<std::string> operands = view_texts(kernel.operands);
     const std::vector<std::string> before = write_stage(kernel.before, "");
@@ -57,6 +58,36 @@ class ListWriter {
       text_ += fmt::format("  {} = {}\n", fmt::join(view_texts(kernel.outputs), ", "), core);
     }
     write_stage(kernel.after, core);
+  }
+
+  // The body is a list like any other, whose buffers have numbers of their own.
+  void write_loop(const Loop& loop, const Kernel& kernel) {
+    InputNames names;
+    for (size_t index = 0; index < loop.carries; ++index) {
+      names.variables.push_back(fmt::format("carry{}", index));
+      text_ += fmt::format("  '{}' is {}, from {}\n", names.variables.back(),
+                           view_text(kernel.outputs[index]), view_text(kernel.operands[index]));
+    }
+    std::span<const View> feeds = std::span(kernel.operands).subspan(loop.carries);
+    if (loop.ending == Ending::at_count) feeds = feeds.first(feeds.size() - 1);
+    for (const View& matrix : feeds) {
+      names.feeds.push_back(fmt::format("input{}", names.feeds.size()));
+      text_ += fmt::format("  '{}' is {}{}\n", names.feeds.back(),
+                           matrix.dims[0] > 1 ? "a row of " : "", view_text(matrix));
+    }
+    for (size_t index = 0; index < loop.body->results.size(); ++index) {
+      text_ += fmt::format("  output{} is a row of {}\n", index,
+                           view_text(kernel.outputs[loop.carries + index]));
+    }
+    if (loop.ending == Ending::at_count)
+      text_ += fmt::format("  the count is {}\n", view_text(kernel.operands.back()));
+    if (loop.ending == Ending::when_flag_falls) text_ += "  it goes on while 'carry0' is true\n";
+    bool starts_a_line = true;
+    for (const char letter : list_text(*loop.body, names)) {
+      if (starts_a_line) text_ += "  | ";
+      text_ += letter;
+      starts_a_line = letter == '\n';
+    }
   }
 
   // Returns the name of each of its values.

@@ -1,5 +1,5 @@
+#include <weft/graph/view_algebra.h>
 #include <weft/runtime/ir/loop_nest.h>
-#include <weft/runtime/ir/view_algebra.h>
 
 #include <algorithm>
 

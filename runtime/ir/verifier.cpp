@@ -1,6 +1,7 @@
 #include <weft/graph/format.h>
 #include <weft/graph/memory.h>
 #include <weft/graph/term.h>
+#include <weft/graph/view_algebra.h>
 #include <weft/runtime/ir/lifetimes.h>
 #include <weft/runtime/ir/verifier.h>
 
@@ -31,12 +32,7 @@ void verify_view(const View& view, const KernelList& list) {
     fail("views buffer {}, which is {}, as {}", view.buffer, buffer.dtype, view.dtype);
   }
   if (view.size() == 0) return;
-  int64_t lowest = view.offset;
-  int64_t highest = view.offset;
-  for (int axis = 0; axis < view.rank(); ++axis) {
-    const int64_t reach = view.strides[axis] * (view.dims[axis] - 1);
-    (reach < 0 ? lowest : highest) += reach;
-  }
+  const auto [lowest, highest] = reach_of(view);
   if (lowest < 0 || highest >= buffer.count) {
     fail("views elements {} to {} of buffer {}, which has {}", lowest, highest, view.buffer,
          buffer.count);
@@ -83,6 +79,28 @@ void verify_stage(const Stage& stage) {
   if (stage.result >= 0) require_value(stage.result, std::ssize(stage.code));
 }
 
+// Of the way in which it meets its body.
+void verify_loop(const Loop& loop, const Kernel& kernel) {
+  const KernelList& body = *loop.body;
+  for (const Buffer& buffer : body.buffers) {
+    const auto row_length = [&](const std::vector<View>& views, size_t first) {
+      const View& matrix = views.at(first + buffer.index);
+      return matrix.dtype == buffer.dtype ? matrix.dims.back() : -1;
+    };
+    int64_t count = buffer.count;
+    if (buffer.kind == Buffer::Kind::variable) count = kernel.outputs.at(buffer.index).size();
+    if (buffer.kind == Buffer::Kind::feed) count = row_length(kernel.operands, loop.carries);
+    if (buffer.kind == Buffer::Kind::result) count = row_length(kernel.outputs, loop.carries);
+    if (count != buffer.count) fail("does not fit a buffer of its body");
+  }
+  if (kernel.outputs.back().size() < body.arena_bytes) fail("has no room for its body's arena");
+  try {
+    verify(body);
+  } catch (const Error& error) {
+    fail("has a body in which {}", error.what());
+  }
+}
+
 // What holds of every list, at every point.
 void verify_form(const KernelList& list) {
   std::vector<bool> written(list.buffers.size());
@@ -100,6 +118,7 @@ void verify_form(const KernelList& list) {
     for_each_view(kernel, [&](const View& view) { verify_view(view, list); });
     verify_stage(kernel.before);
     verify_stage(kernel.after);
+    if (const auto* loop = std::get_if<Loop>(&kernel.core)) verify_loop(*loop, kernel);
     const bool has_stages = kernel.traits().fusing != Fusing::never;
     if (has_stages != kernel.outputs.empty() || has_stages == kernel.after.stores.empty()) {
       fail("does not write as its kind does");

@@ -1,14 +1,15 @@
 // An op does not list its options, but they show in what it asks of a device. So each op is run on
 // inputs of made-up sizes, the same on every rank, and its requests are hashed instead of recorded.
+#include <weft/graph/body.h>
 #include <weft/graph/bundle.h>
 #include <weft/graph/fingerprint.h>
 #include <weft/graph/format.h>
 #include <weft/graph/leaf_info.h>
 #include <weft/graph/node_data.h>
 #include <weft/graph/op_context.h>
+#include <weft/graph/subgraph.h>
 #include <weft/graph/term.h>
 #include <weft/runtime/lower/graph_fingerprint.h>
-#include <weft/runtime/lower/subgraph.h>
 
 namespace weft::detail {
 namespace {
@@ -31,7 +32,7 @@ bool is_rehearsed(const Node& node) {
   for (size_t input = 0; input < node.inputs().size(); ++input) {
     if (is_evaluated_at_plan_time(node, input)) return false;
   }
-  return !node.inputs().empty() && !result_index(node);
+  return !node.inputs().empty() && !result_index(node) && bundle_op(node) == nullptr;
 }
 
 template <class T, class... Choices>
@@ -62,6 +63,8 @@ class Rehearsal final : public RequestSink {
     }
     return results;
   }
+  void note_result(const View& /*view*/, const Node& /*source*/) override {}
+  std::vector<int64_t> evaluate(const View& /*sizes*/) override { fail("no sizes are made up"); }
 
  private:
   void rehearse(const Node& node) {
@@ -83,16 +86,11 @@ class Rehearsal final : public RequestSink {
     frame.types = &types;
     frame.output = {output.shape.extents(), output.dtype};
     OpContext context(*this, std::move(frame));
-    const BundleOp* bundle = bundle_op(node);
-    const std::vector<View> results = bundle != nullptr ? bundle->compute_results(context)
-                                                        : std::vector{node.op().compute(context)};
-    for (const View& result : results) {
-      // Each rank may slice a part of its own out of an input.
-      const bool is_slice =
-          result.buffer < std::ssize(inputs) &&
-          (result.is_contiguous() || result.size() < inputs[result.buffer].size());
-      if (!is_slice) add(result);
-    }
+    const View result = node.op().compute(context);
+    // Each rank may slice a part of its own out of an input.
+    const bool is_slice = result.buffer < std::ssize(inputs) &&
+                          (result.is_contiguous() || result.size() < inputs[result.buffer].size());
+    if (!is_slice) add(result);
   }
 
   void add(const View& view) {
@@ -127,7 +125,7 @@ class Rehearsal final : public RequestSink {
   }
   // The options of these show in their views.
   template <OneOf<request::Iota, request::Reshape, request::Map, request::Contract,
-                  request::Uniform, request::Allocate, request::Check, request::Host>
+                  request::Uniform, request::Allocate, request::Check, request::Host, request::Loop>
                 Kind>
   void add_options(const Kind& /*kind*/) {}
   // Roots are compared with the exchanges, which have an error of their own.
@@ -138,26 +136,41 @@ class Rehearsal final : public RequestSink {
   int buffers_ = 0;
 };
 
+void add_position(const Node& node, const NodeOrder& order, Fingerprint& print) {
+  const auto found = order.position.find(node);
+  print.add(found == order.position.end() ? -1 : static_cast<int64_t>(found->second));
+}
+
+void add_nodes(const NodeOrder& order, const std::unordered_set<Node>& given, int ranks,
+               Fingerprint& print) {
+  Rehearsal rehearsal(print, ranks);
+  for (const Node& node : order.nodes) {
+    print.add(fmt::format("{} {} {}", node.op().name(), node.dtype(), node.shape()));
+    if (given.contains(node)) continue;
+    if (leaf_info(node) != nullptr) print.add(name_of(node));
+    if (const Tensor* value = constant_value(node)) print.add(value->bytes());
+    if (const std::optional<size_t> index = result_index(node))
+      print.add(static_cast<int64_t>(*index));
+    for (const Node& input : node.inputs()) add_position(input, order, print);
+    if (is_rehearsed(node)) rehearsal.run(node);
+    const Body* body = body_of(node);
+    if (body == nullptr) continue;
+    print.add(body->form.reverse ? 1 : 0);
+    add_nodes(body->order, body->cut(), ranks, print);
+    for (const Node& end : body->parameters.all()) add_position(end, body->order, print);
+    for (const Node& end : body->outputs.all()) add_position(end, body->order, print);
+  }
+}
+
 }  // namespace
 
 uint64_t fingerprint_of(const Signature& signature, int ranks) {
   const NodeOrder& order = signature.graph.order;
   Fingerprint print;
-  const auto add_position = [&](const Node& node) {
-    const auto found = order.position.find(node);
-    print.add(found == order.position.end() ? -1 : static_cast<int64_t>(found->second));
-  };
-  Rehearsal rehearsal(print, ranks);
-  for (const Node& node : order.nodes) {
-    print.add(fmt::format("{} {} {}", node.op().name(), node.dtype(), node.shape()));
-    if (leaf_info(node) != nullptr) print.add(name_of(node));
-    if (const Tensor* value = constant_value(node)) print.add(value->bytes());
-    for (const Node& input : node.inputs()) add_position(input);
-    if (is_rehearsed(node)) rehearsal.run(node);
-  }
+  add_nodes(order, {}, ranks, print);
   for (const auto& [variable, value] : signature.updates) {
-    add_position(variable);
-    add_position(value);
+    add_position(variable, order, print);
+    add_position(value, order, print);
   }
   return print.value();
 }

@@ -1,5 +1,5 @@
 #include <weft/graph/format.h>
-#include <weft/runtime/ir/view_algebra.h>
+#include <weft/graph/view_algebra.h>
 #include <weft/runtime/lower/issuer.h>
 
 #include <algorithm>
@@ -7,8 +7,10 @@
 
 namespace weft::detail {
 
-void Issuer::begin(const Node& source) {
+void Issuer::act_for(const Node& source) {
+  if (source.is(source_)) return;
   source_ = source;
+  first_own_buffer_ = std::ssize(list_.buffers);
   writable_.clear();
 }
 

@@ -12,8 +12,12 @@ class Issuer {
   Issuer(KernelList& list, ConstantFolder fold) : list_(list), fold_(fold) {}
 
   KernelList& list() const { return list_; }
-  /// The kernels that follow come from `source`, and may not write what was allocated before.
-  void begin(const Node& source);
+  /// The kernels that follow come from `source`, and may not write what another node allocated.
+  void act_for(const Node& source);
+  /// Whether the latest requests came from `source`, and made the buffer of `view`.
+  bool was_made_for(const Node& source, const View& view) const {
+    return source.is(source_) && view.buffer >= first_own_buffer_;
+  }
 
   /// The code of `value` over `dims`, with it as the result.
   Stage stage_for(const Extents& dims, const Expr& value) const;
@@ -44,6 +48,7 @@ class Issuer {
   ConstantFolder fold_;
   Repeats repeats_;
   Node source_;
+  int64_t first_own_buffer_ = 0;
   std::vector<int> writable_;
 };
 

@@ -1,4 +1,4 @@
-#include <weft/runtime/ir/view_algebra.h>
+#include <weft/graph/view_algebra.h>
 #include <weft/runtime/lower/layouts.h>
 
 #include <algorithm>

@@ -1,4 +1,6 @@
 #include <weft/runtime/lower/collectives.h>
+#include <weft/runtime/lower/loops.h>
+#include <weft/runtime/lower/plan_time_part.h>
 #include <weft/runtime/lower/products.h>
 #include <weft/runtime/lower/recorder.h>
 
@@ -26,6 +28,7 @@ Number identity_of(Reducer reducer, DType dtype) {
 }  // namespace
 
 std::vector<View> Recorder::submit(const Request& request) {
+  issuer_.act_for(request.source);
   const auto results_of_kind = [&](const auto& kind) -> std::vector<View> {
     using Result = decltype(record(kind, request));
     if constexpr (std::is_void_v<Result>) {
@@ -40,6 +43,14 @@ std::vector<View> Recorder::submit(const Request& request) {
     }
   };
   return std::visit(results_of_kind, request.kind);
+}
+
+void Recorder::note_result(const View& view, const Node& source) {
+  if (issuer_.was_made_for(source, view)) layouts_.note_result(view);
+}
+
+std::vector<int64_t> Recorder::evaluate(const View& sizes) {
+  return evaluator_(plan_time_part(issuer_.list(), sizes));
 }
 
 View Recorder::constant(const Tensor& value) {
@@ -169,6 +180,10 @@ std::vector<View> Recorder::record(const request::Host& kind, const Request& req
   Kernel kernel{Host{kind.function}};
   for (const View& input : request.views) kernel.operands.push_back(issuer_.dense(input));
   return issuer_.issue_all(std::move(kernel), request.results);
+}
+
+std::vector<View> Recorder::record(const request::Loop& /*kind*/, const Request& request) {
+  return record_loop(*this, LoopCall::of(request)).all();
 }
 
 }  // namespace weft::detail

@@ -12,19 +12,29 @@ struct RecorderOptions {
   ConstantFolder fold = nullptr;
   Place place = {};
   bool lazy_reshape = true;
+  /// Of a value that is computed for many steps or rows at once. More of them go in several blocks.
+  int64_t most_batched_bytes = int64_t{256} << 20;
+  /// Whether all loops fill the rows of steps that they do not take with zeros.
+  bool clears_stacks = false;
 };
+
+/// Runs a list whose one result is i64, on the feeds of the call that is being planned. A plan made
+/// with its answer serves only feeds that give the same.
+using HostEvaluator = std::function<std::vector<int64_t>(KernelList list)>;
 
 /// Turns each request of an op into the kernels that serve it.
 class Recorder final : public RequestSink {
  public:
-  Recorder(KernelList& list, const RecorderOptions& options)
-      : options_(options), issuer_(list, options.fold) {}
+  Recorder(KernelList& list, const RecorderOptions& options, HostEvaluator evaluator = {})
+      : options_(options), evaluator_(std::move(evaluator)), issuer_(list, options.fold) {}
 
   Issuer& issuer() { return issuer_; }
-  Layouts& layouts() { return layouts_; }
+  const RecorderOptions& options() const { return options_; }
   const Place& place() const { return options_.place; }
 
   std::vector<View> submit(const Request& request) override;
+  void note_result(const View& view, const Node& source) override;
+  std::vector<int64_t> evaluate(const View& sizes) override;
 
   // The requests that others are rewritten into. Their arguments must be valid.
   View constant(const Tensor& value);
@@ -49,8 +59,10 @@ class Recorder final : public RequestSink {
   void record(const request::Store& kind, const Request& request);
   void record(const request::Scatter& kind, const Request& request);
   std::vector<View> record(const request::Host& kind, const Request& request);
+  std::vector<View> record(const request::Loop& kind, const Request& request);
 
   RecorderOptions options_;
+  HostEvaluator evaluator_;
   Issuer issuer_;
   Layouts layouts_;
   std::map<std::pair<int64_t, DType>, View> iotas_;

@@ -1,5 +1,6 @@
 #include <weft/graph/format.h>
 #include <weft/graph/leaf_info.h>
+#include <weft/graph/trace.h>
 #include <weft/runtime/lower/signature.h>
 
 #include <algorithm>
@@ -37,6 +38,7 @@ Signature::Signature(std::vector<Node> placeholders, std::vector<Node> results, 
 
   std::vector<Node> roots = outputs;
   for (const auto& [variable, value] : updates) roots.insert(roots.end(), {value, variable});
+  std::ranges::for_each(roots, require_in_reach);
   graph = Subgraph(roots);
   for (const Node& node : graph.order.nodes) {
     if (is_draw(node)) {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <weft/graph/subgraph.h>
 #include <weft/graph/tensor.h>
 #include <weft/graph/updates.h>
 #include <weft/runtime/ir/list_text.h>
-#include <weft/runtime/lower/subgraph.h>
 
 #include <map>
 

@@ -1,5 +1,6 @@
 #include <weft/graph/format.h>
 #include <weft/graph/leaves.h>
+#include <weft/graph/lowering.h>
 #include <weft/runtime/lower/step.h>
 
 namespace weft::detail {
@@ -26,8 +27,8 @@ void count_off(const std::vector<Node>& draws, bool moves_stream, Recorder& reco
 KernelList lower_step(const Signature& signature, std::span<const Tensor> feeds,
                       const RecorderOptions& options, HostEvaluator evaluate) {
   KernelList list;
-  Recorder recorder(list, options);
-  Lowering lowering(signature.graph, recorder, std::move(evaluate));
+  Recorder recorder(list, options, std::move(evaluate));
+  Lowering lowering(signature.graph, recorder, options.place.rank, options.place.ranks);
   for (int64_t index = 0; index < std::ssize(feeds); ++index) {
     const Node& input = signature.inputs[index];
     if (!signature.graph.order.position.contains(input)) continue;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/runtime/lower/lowering.h>
+#include <weft/runtime/lower/recorder.h>
 #include <weft/runtime/lower/signature.h>
 
 namespace weft::detail {

@@ -1,8 +1,8 @@
 // From the last kernel to the first, each one tries to move into the first kernel that reads its
 // result. Nothing between the two needs that result, so no move can make a cycle, and nothing is
 // computed twice: if others need the result too, the fused kernel also stores it.
+#include <weft/graph/view_algebra.h>
 #include <weft/runtime/ir/stage_builder.h>
-#include <weft/runtime/ir/view_algebra.h>
 #include <weft/runtime/passes/passes.h>
 
 #include <algorithm>

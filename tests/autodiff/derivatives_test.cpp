@@ -114,7 +114,7 @@ TEST(Jacobian, IsDifferentiableAndKeepsAnInfinityInItsPlace) {
   }
 }
 
-TEST(Jacobian, OneSideWithABoundIsEnough) {
+TEST(Jacobian, TakesItsSizesFromTheFeeds) {
   const Node bounded = placeholder("bounded", {Dim::dynamic(0, 3), Dim::dynamic(1, 2)});
   for (const JacobianOptions& mode : kBothModes) {
     const Function f = Executor().compile({bounded}, jacobian(square(bounded), {bounded}, mode));
@@ -126,8 +126,9 @@ TEST(Jacobian, OneSideWithABoundIsEnough) {
   const Feeds feeds{{any, counting({2, 2})}};
   EXPECT_TRUE(is_near(evaluate(jacobian(any * scale, {scale})[0], feeds), counting({2, 2})));
   EXPECT_TRUE(gives(jacobian(reduce_sum(square(any)), {any})[0], {0, 2, 4, 6}, 0, feeds));
-  EXPECT_ERROR(jacobian(any * 2, {any}), "jacobian: a matrix of [0..] rows and [0..] columns");
-  EXPECT_ERROR(hessian(reduce_sum(any), {any}), "give dynamic shapes an upper bound");
+  const Feeds pair{{any, counting({2})}};
+  EXPECT_TRUE(gives(jacobian(any * 2, {any})[0], {2, 0, 0, 2}, 0, pair));
+  EXPECT_TRUE(gives(hessian(reduce_sum(any * any * any), {any})[0][0], {0, 0, 0, 6}, 0, pair));
 }
 
 TEST(Hessian, HasABlockForEachPair) {

@@ -14,9 +14,10 @@ class SinCos final : public BundleOp {
 
   std::string name() const override { return "SinCos"; }
 
-  std::vector<TensorType> infer_results(const ShapeContext& context) const override {
-    const TensorType like_x{context.shape(0), context.dtype(0)};
-    return {like_x, like_x, {{}, DType::i64}};
+  size_t result_count() const override { return 3; }
+
+  TensorType infer_result(size_t index, const ShapeContext& context) const override {
+    return index < 2 ? TensorType{context.shape(0), context.dtype(0)} : TensorType{{}, DType::i64};
   }
 
   std::vector<View> compute_results(ComputeContext& context) const override {
@@ -36,7 +37,8 @@ class SinCos final : public BundleOp {
         {x}, {{x.dims, x.dtype}, {x.dims, x.dtype}, {{}, DType::i64}}, function);
   }
 
-  Nodes gradient_of_results(const Node& bundle, const Nodes& arrived) const override {
+  Nodes gradient_of_results(const Node& bundle, const BundleGradient& pass) const override {
+    const Nodes& arrived = pass.arrived;
     const Nodes results = results_of(bundle);
     Node gradient = zeros_like(bundle.inputs()[0]);
     if (arrived[0].has_value()) gradient += arrived[0] * results[1];

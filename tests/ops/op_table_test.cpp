@@ -1,5 +1,7 @@
 #include "ops/op_table.h"
 
+#include "support/unrolled.h"
+
 namespace weft {
 
 void PrintTo(const OpCase& row, std::ostream* out) { *out << row.name; }  // NOLINT(*-naming)
@@ -108,6 +110,32 @@ TEST_P(OpTable, PassesTheGradientCheckerInEachDtype) {
     const GradientCheck check = check_gradients(y, instance.floats, feeds, {.order = 2});
     EXPECT_TRUE(check.ok) << dtype << ": " << check;
     EXPECT_EQ(check.skipped, 0) << dtype;
+  }
+}
+
+TEST_P(OpTable, GivesUnderVmapWhatItGivesForEachRow) {
+  const OpCase& row = GetParam();
+  const size_t count = row.inputs.size();
+  // Each input has rows by itself, and then all have.
+  for (size_t alone = count > 1 ? 0 : 1; alone <= count && count > 0; ++alone) {
+    const auto has_rows = [&](size_t input) { return alone == count || alone == input; };
+    OpCase batched = row;
+    for (size_t input = 0; input < count; ++input) {
+      Shape& shape = batched.inputs[input].shape;
+      if (has_rows(input)) shape = with_axes_replaced(shape, 0, 0, {3});
+    }
+    const Instance instance(batched, DType::f64);
+    const RowFunction one_row = [&](const Nodes& rows) {
+      Nodes inputs = instance.inputs;
+      for (size_t input = 0, next = 0; input < count; ++input) {
+        if (has_rows(input)) inputs[input] = rows[next++];
+      }
+      return Nodes{row.build(inputs)};
+    };
+    const Nodes xs = alone == count ? instance.inputs : Nodes{instance.inputs[alone]};
+    SCOPED_TRACE(alone);
+    expect_near(instance.run(vmap(one_row, xs)[0]), instance.run(unrolled_vmap(one_row, xs)[0]),
+                1e-12);
   }
 }
 

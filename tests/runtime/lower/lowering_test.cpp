@@ -1,5 +1,5 @@
+#include <weft/graph/lowering.h>
 #include <weft/runtime/lower/graph_fingerprint.h>
-#include <weft/runtime/lower/lowering.h>
 
 #include "support/lambda_op.h"
 #include "support/small_list.h"
@@ -12,7 +12,7 @@ class LoweringNodes : public SmallList {
   // Lowers `output` with `view` in place of `input`.
   View lower(const Node& output, const Node& input, const View& view) {
     const Subgraph graph({&output, 1}, {input});
-    Lowering lowering(graph, recorder, {});
+    Lowering lowering(graph, recorder);
     lowering.give(input, view);
     lowering.run();
     for (Kernel& kernel : list.kernels) kernel.source = {};

@@ -17,6 +17,8 @@ struct Subgraph {
   NodeOrder order;
   /// Per node of `order`: whether its data is needed, and not only its shape.
   std::vector<bool> computed;
+  /// Per bundle that it computes, the results whose data is needed, in order.
+  std::unordered_map<Node, std::vector<size_t>> wanted_results;
   /// Whether it computes an op that needs the other ranks.
   bool is_collective = false;
 };

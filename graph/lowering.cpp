@@ -1,8 +1,8 @@
 #include <weft/graph/bundle.h>
 #include <weft/graph/format.h>
+#include <weft/graph/lowering.h>
 #include <weft/graph/node_data.h>
 #include <weft/graph/op_context.h>
-#include <weft/runtime/lower/lowering.h>
 
 namespace weft::detail {
 namespace {
@@ -23,39 +23,14 @@ void require_view_of(const TensorType& type, const View& view) {
   }
 }
 
-// A list with only the kernels that `view` needs, and it as the result.
-KernelList plan_time_part(const KernelList& list, const View& view) {
-  const auto refuse = [](const char* source) {
-    fail("sizes and axes may depend on feeds, constants and shapes, but not on {}", source);
-  };
-  const auto refuse_variable = [&](const View& read) {
-    if (list.buffers[read.buffer].kind == Buffer::Kind::variable && read.size() > 0)
-      refuse("a variable");
-  };
-  std::vector<bool> wanted(list.buffers.size());
-  wanted[view.buffer] = true;
-  const std::vector<bool> unneeded = list.kernels_not_needed_for(std::move(wanted));
-  KernelList part{list.buffers, {}, {view}, {}};
-  for (size_t index = 0; index < unneeded.size(); ++index) {
-    if (!unneeded[index]) part.kernels.push_back(list.kernels[index]);
-  }
-  if (std::ranges::any_of(part.kernels, &Kernel::involves_other_ranks)) refuse("other ranks");
-  refuse_variable(view);
-  for (const Kernel& kernel : part.kernels) for_each_read(kernel, refuse_variable);
-  return part;
-}
-
 }  // namespace
 
-Lowering::Lowering(const Subgraph& graph, Recorder& recorder, HostEvaluator evaluate)
-    : graph_(graph),
-      recorder_(recorder),
-      evaluate_(std::move(evaluate)),
-      values_(graph.order.nodes.size()) {}
+Lowering::Lowering(const Subgraph& graph, RequestSink& sink, int rank, int ranks)
+    : graph_(graph), sink_(sink), rank_(rank), ranks_(ranks), values_(graph.order.nodes.size()) {}
 
-void Lowering::give(const Node& node, const View& view) {
+void Lowering::give(const Node& node, TensorType type, View view) {
   values_[graph_.order.position.at(node)] = {
-      .type = {view.dims, view.dtype}, .view = view, .is_known = true};
+      .type = std::move(type), .view = std::move(view), .is_known = true};
 }
 
 void Lowering::run() {
@@ -93,56 +68,59 @@ const TensorType& Lowering::input_type(const Node& node, size_t input) {
   return value == nullptr || was_exact_when_built ? as_built : value->type;
 }
 
+std::vector<const TensorType*> Lowering::input_types(const Node& node) {
+  std::vector<const TensorType*> types(node.inputs().size());
+  for (size_t input = 0; input < types.size(); ++input) types[input] = &input_type(node, input);
+  return types;
+}
+
 void Lowering::lower(const Node& node, Value& value, bool is_computed) {
   if (const std::optional<size_t> index = result_index(node)) {
-    value = known_value(producer_of(node))->results.at(*index);
+    project(producer_of(node), *index, value, is_computed);
     return require_case_of(node, value.type);
   }
-  std::vector<const TensorType*> input_types(node.inputs().size());
-  for (size_t input = 0; input < input_types.size(); ++input)
-    input_types[input] = &input_type(node, input);
-  const ShapeContext types(input_types);
+  const std::vector<const TensorType*> inputs = input_types(node);
+  const ShapeContext types(inputs);
   value.type = node.op().infer_shape(types);
   require_case_of(node, value.type);
-  if (const BundleOp* bundle = bundle_op(node)) {
-    for (TensorType& type : bundle->infer_results(types))
-      value.results.push_back({std::move(type)});
-  }
   if (is_computed) compute(node, types, value);
+}
+
+void Lowering::project(const Node& bundle, size_t index, Value& value, bool is_computed) {
+  if (is_computed) {
+    value.view = known_value(bundle)->results.at(index);
+    value.type = {value.view.dims, value.view.dtype};
+  } else {
+    value.type = bundle_op(bundle)->infer_result(index, ShapeContext(input_types(bundle)));
+  }
 }
 
 void Lowering::compute(const Node& node, const ShapeContext& types, Value& value) {
   OpFrame frame{.types = &types,
                 .inputs = std::vector<const View*>(node.inputs().size()),
                 .output = {value.type.shape.extents(), value.type.dtype},
-                .rank = recorder_.place().rank,
-                .ranks = recorder_.place().ranks,
-                .is_collective = node.op().is_collective()};
+                .rank = rank_,
+                .ranks = ranks_,
+                .is_collective = node.op().is_collective(),
+                .source = node};
   for (size_t input = 0; input < frame.inputs.size(); ++input) {
     if (use_of(node, input) == Use::value) frame.inputs[input] = &view_of(node.inputs()[input]);
   }
-  OpContext context(recorder_, std::move(frame));
-  recorder_.issuer().begin(node);
-  const auto first_own_buffer = std::ssize(recorder_.issuer().list().buffers);
-  const auto accept = [&](View view, Value& result) {
-    require_view_of(result.type, view);
-    if (view.buffer >= first_own_buffer) recorder_.layouts().note_result(view);
-    result.view = std::move(view);
-  };
-  accept(node.op().compute(context), value);
-  if (value.results.empty()) return;
-  const std::vector<View> views = bundle_op(node)->compute_results(context);
-  if (views.size() != value.results.size())
-    fail("it computed {} of its {} results", views.size(), value.results.size());
-  for (size_t index = 0; index < views.size(); ++index) accept(views[index], value.results[index]);
+  const auto wanted = graph_.wanted_results.find(node);
+  if (wanted != graph_.wanted_results.end()) frame.wanted_results = wanted->second;
+  OpContext context(sink_, std::move(frame));
+  value.view = node.op().compute(context);
+  require_view_of(value.type, value.view);
+  sink_.note_result(value.view, node);
+  if (wanted == graph_.wanted_results.end()) return;
+  value.results = bundle_op(node)->compute_results(context);
+  for (const size_t index : wanted->second) sink_.note_result(value.results.at(index), node);
 }
 
 void Lowering::evaluate(Value& value) {
-  const View wide = recorder_.map(value.view.dims, Expr(value.view).cast(DType::i64));
+  const View wide = OpContext(sink_, {}).map(value.view.dims, Expr(value.view).cast(DType::i64));
   value.type.values.emplace();
-  for (const int64_t element : evaluate_(plan_time_part(recorder_.issuer().list(), wide))) {
-    value.type.values->push_back({element, element});
-  }
+  for (const int64_t size : sink_.evaluate(wide)) value.type.values->push_back({size, size});
 }
 
 }  // namespace weft::detail

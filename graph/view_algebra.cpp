@@ -1,4 +1,5 @@
-#include <weft/runtime/ir/view_algebra.h>
+#include <weft/graph/format.h>
+#include <weft/graph/view_algebra.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -78,6 +79,36 @@ std::optional<View> compose(const View& inner, const View& outer) {
     view.strides[axis] = step * run->stride;
   }
   return view;
+}
+
+Extents with_rows(int64_t rows, Extents dims) {
+  if (std::ssize(dims) >= Shape::kMaxRank) {
+    fail("an axis for the steps or rows takes the rank above the limit of {}", Shape::kMaxRank);
+  }
+  dims.insert(dims.begin(), rows);
+  return dims;
+}
+
+View with_rows(int64_t rows, int64_t stride, View row) {
+  row.dims = with_rows(rows, std::move(row.dims));
+  row.strides.insert(row.strides.begin(), rows > 1 ? stride : 0);
+  return row;
+}
+
+View row_of(View rows, int64_t index) {
+  rows.offset += index * rows.strides[0];
+  rows.dims.erase(rows.dims.begin());
+  rows.strides.erase(rows.strides.begin());
+  return rows;
+}
+
+Reach reach_of(const View& view) {
+  Reach reach{view.offset, view.offset};
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    const int64_t distance = view.strides[axis] * (view.dims[axis] - 1);
+    (distance < 0 ? reach.lowest : reach.highest) += distance;
+  }
+  return reach;
 }
 
 }  // namespace weft::detail

@@ -1,5 +1,6 @@
+#include <weft/graph/bundle.h>
 #include <weft/graph/node_data.h>
-#include <weft/runtime/lower/subgraph.h>
+#include <weft/graph/subgraph.h>
 
 namespace weft::detail {
 namespace {
@@ -29,6 +30,11 @@ Subgraph::Subgraph(std::span<const Node> roots, const std::unordered_set<Node>& 
   for (auto index = std::ssize(order.nodes) - 1; index >= 0; --index) {
     const Node& node = order.nodes[index];
     if (given.contains(node)) continue;
+    if (const std::optional<size_t> result = result_index(node)) {
+      const Node& bundle = producer_of(node);
+      if (!bundle_op(bundle)->shape_follows_from_inputs(*result)) computed[index] = true;
+      if (computed[index]) wanted_results[bundle].push_back(*result);
+    }
     if (computed[index] && node.op().is_collective()) is_collective = true;
     for (size_t input = 0; input < node.inputs().size(); ++input) {
       const bool is_read = computed[index] && use_of(node, input) == Use::value;
@@ -37,6 +43,10 @@ Subgraph::Subgraph(std::span<const Node> roots, const std::unordered_set<Node>& 
         computed[order.position.at(node.inputs()[input])] = true;
       }
     }
+  }
+  for (auto& [bundle, results] : wanted_results) {
+    std::ranges::sort(results);
+    results.erase(std::unique(results.begin(), results.end()), results.end());
   }
 }
 
