@@ -13,14 +13,21 @@ void verify_after(const char* step, const KernelList& list) {
   }
 }
 
+void run_pass(const Pass& pass, KernelList& list, const PassOptions& options) {
+  pass.run(list);
+  if (options.verify) verify_after(pass.name, list);
+  if (options.after_each) options.after_each(pass, list);
+}
+
 }  // namespace
 
 void optimize(KernelList& list, const PassOptions& options) {
-  const auto run = [&](const Pass& pass) {
-    pass.run(list);
-    if (options.verify) verify_after(pass.name, list);
-    if (options.after_each) options.after_each(pass, list);
-  };
+  optimize_work(list, options);
+  optimize_memory(list, options);
+}
+
+void optimize_work(KernelList& list, const PassOptions& options) {
+  const auto run = [&](const Pass& pass) { run_pass(pass, list, options); };
   if (options.verify) verify_after("recording", list);
 
   for (const Pass& pass : options.of_backend) run(pass);
@@ -33,6 +40,16 @@ void optimize(KernelList& list, const PassOptions& options) {
     run(kFuse);
   }
   run(kSchedule);
+}
+
+void optimize_memory(KernelList& list, const PassOptions& options,
+                     const Recomputation& recomputation) {
+  const auto run = [&](const Pass& pass) { run_pass(pass, list, options); };
+  if (recomputation.rounds > 0) {
+    run(kHasten);
+    recompute(list, recomputation);
+    if (options.verify) verify_after("recompute", list);
+  }
   if (options.reuse_buffers) {
     run(kOverwrite);
     run(kPlace);

@@ -17,4 +17,10 @@ struct PassOptions {
 /// Turns a recorded list into one that a back end can load.
 void optimize(KernelList& list, const PassOptions& options);
 
+/// The first half of `optimize`, which decides the kernels and their order.
+void optimize_work(KernelList& list, const PassOptions& options);
+/// The second half, which decides where the values lie.
+void optimize_memory(KernelList& list, const PassOptions& options,
+                     const Recomputation& recomputation = {});
+
 }  // namespace weft::detail

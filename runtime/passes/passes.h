@@ -56,6 +56,22 @@ inline constexpr Pass kSchedule{.name = "schedule",
                                 .leaves = {Fact::scheduled},
                                 .spoils = {Fact::one_store, Fact::updates_pending, Fact::pruned}};
 
+/// Moves each kernel that writes less to the arena than it reads as early as it can run.
+void hasten(KernelList& list);
+inline constexpr Pass kHasten{
+    .name = "hasten", .rewrite = hasten, .needs = {Fact::scheduled}, .spoils = {Fact::placed}};
+
+/// How far `recompute` goes.
+struct Recomputation {
+  int64_t live_bytes = 0;  ///< What it aims for. It may end above or below.
+  int rounds = 0;          ///< Each lowers one peak, and runs each kernel at most once more.
+};
+
+/// Drops values that wait long for a reader, and runs their kernels again shortly before it. It
+/// needs `scheduled`, spoils `placed`, and must come before `overwrite`, which destroys the values
+/// that it would start from. It checks its facts itself, since a `Pass` takes no argument.
+void recompute(KernelList& list, const Recomputation& goal);
+
 /// Lets kernels write over arena buffers that they are the last to read.
 void overwrite(KernelList& list);
 inline constexpr Pass kOverwrite{.name = "overwrite",
