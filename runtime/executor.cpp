@@ -16,6 +16,10 @@ Executor::Executor(const ExecutorOptions& options) {
     fail("Executor: threads is {}, but must be from 1 to {}, or 0 for all processors",
          options.threads, kMaxThreads);
   }
+  if (options.memory_budget < 0) {
+    fail("Executor: memory_budget is {}, but must be a number of bytes, or 0 for no limit",
+         options.memory_budget);
+  }
   detail::Team* const team = options.communicator.team_.get();
   int threads = options.threads;
   if (threads == 0 && team != nullptr) {
@@ -29,8 +33,9 @@ Function Executor::compile(const std::vector<Node>& inputs, const std::vector<No
   shared();
   detail::Signature signature = detail::call(
       "compile", location, [&] { return detail::Signature(inputs, outputs, updates); });
-  return Function(std::make_shared<detail::CompiledFunction>(state_, std::move(signature),
-                                                             state_->options.check_finite));
+  const ExecutorOptions& options = state_->options;
+  return Function(std::make_shared<detail::CompiledFunction>(
+      state_, std::move(signature), options.check_finite, options.memory_budget));
 }
 
 Tensor Executor::evaluate(const Operand& node, const Feeds& feeds) {

@@ -33,6 +33,9 @@ struct ExecutorOptions {
   bool fuse = true;           ///< Off: every kernel that an op issues runs by itself.
   CheckFinite check_finite = CheckFinite::off;
   Communicator communicator = {};
+  /// The most bytes that each function's arena may have, or 0 for no limit. To stay within it, a
+  /// step computes values again instead of keeping them.
+  int64_t memory_budget = 0;
 };
 
 struct RestoreOptions {

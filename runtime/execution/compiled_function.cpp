@@ -26,15 +26,17 @@ std::vector<Variable*> updated_among(std::vector<Variable*> variables, const Sig
 }  // namespace
 
 CompiledFunction::CompiledFunction(std::shared_ptr<ExecutorState> executor, Signature signature,
-                                   CheckFinite check, const Signature* same_as)
+                                   CheckFinite check, int64_t memory_budget,
+                                   const Signature* same_as)
     : executor_(std::move(executor)),
       check_(check),
+      memory_budget_(memory_budget),
       search_(check == CheckFinite::off ? nullptr
                                         : std::make_unique<NonFiniteSearch>(executor_, signature)),
       signature_(search_ ? with_finite_guards(signature) : std::move(signature)),
       variables_(executor_->variables.bind(signature_.variables)),
       updated_(updated_among(variables_, signature_)),
-      plans_(signature_, *executor_) {
+      plans_(signature_, *executor_, memory_budget) {
   for (const Variable* variable : variables_) addresses_.push_back(variable->tensor.address());
   if (team() == nullptr) return;
   const Backend& backend = *executor_->backend;
@@ -112,7 +114,7 @@ Plan& CompiledFunction::execute(const Prepared& prepared, std::span<const Tensor
 std::string CompiledFunction::describe_plan(std::span<const Tensor> feeds) {
   const Access running = claim();
   signature_.check_feeds(feeds);
-  KernelList list = plan_step(signature_, feeds, *executor_).list;
+  KernelList list = plan_step(signature_, feeds, *executor_, memory_budget_).list;
   const std::string text = list_text(list, signature_.names());
   const FunctionStats stats = Plan(std::move(list), *executor_->backend, team()).stats();
   return fmt::format("{}kernels: {}; arena with workspace: {} bytes; copied: {} bytes\n", text,

@@ -11,7 +11,7 @@ class CompiledFunction {
  public:
   /// Ranks compare the graph of `same_as`, if there is one, in place of their own.
   CompiledFunction(std::shared_ptr<ExecutorState> executor, Signature signature, CheckFinite check,
-                   const Signature* same_as = nullptr);
+                   int64_t memory_budget = 0, const Signature* same_as = nullptr);
 
   /// Null unless the function runs on several ranks at once.
   Team* team() const { return executor_->team_for(signature_); }
@@ -39,6 +39,7 @@ class CompiledFunction {
 
   const std::shared_ptr<ExecutorState> executor_;
   const CheckFinite check_;
+  const int64_t memory_budget_;
   const std::unique_ptr<NonFiniteSearch> search_;  // Null if the check is off.
   const Signature signature_;
   const std::vector<Variable*> variables_;

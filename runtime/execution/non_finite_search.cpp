@@ -157,9 +157,11 @@ std::shared_ptr<CompiledFunction> NonFiniteSearch::compile(
     }
   }
   outputs.insert(outputs.end(), last_outputs.begin(), last_outputs.end());
+  // An error about the budget would hide the one that the search is there to give.
+  constexpr int64_t kNoBudget = 0;
   return std::make_shared<CompiledFunction>(executor_,
                                             Signature(signature_.inputs, std::move(outputs), {}),
-                                            CheckFinite::off, &signature_);
+                                            CheckFinite::off, kNoBudget, &signature_);
 }
 
 }  // namespace weft::detail

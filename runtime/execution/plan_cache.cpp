@@ -34,7 +34,7 @@ bool PlanCache::Entry::serves(std::span<const Tensor> feeds) const {
 PlanCache::Entry PlanCache::make_entry(std::span<const Tensor> feeds) {
   std::vector<Shape> shapes;
   for (const Tensor& feed : feeds) shapes.push_back(feed.shape());
-  PlannedStep step = plan_step(signature_, feeds, executor_);
+  PlannedStep step = plan_step(signature_, feeds, executor_, memory_budget_);
   // A step that cannot fit is reported as that, not as the first limit that its kernels exceed.
   arena_.reserve(step.list.arena_bytes);
   return {std::move(shapes), std::move(step.guards),

@@ -9,9 +9,12 @@ namespace weft::detail {
 /// The plans of one function for the feeds that it has seen lately, and the arena that they share.
 class PlanCache {
  public:
-  /// Both must outlive it.
-  PlanCache(const Signature& signature, const ExecutorState& executor)
-      : signature_(signature), executor_(executor), arena_(*executor.backend) {}
+  /// The first two must outlive it.
+  PlanCache(const Signature& signature, const ExecutorState& executor, int64_t memory_budget)
+      : signature_(signature),
+        executor_(executor),
+        memory_budget_(memory_budget),
+        arena_(*executor.backend) {}
 
   /// Makes one if there is none, and reserves its arena.
   Plan& plan_for(std::span<const Tensor> feeds);
@@ -32,6 +35,7 @@ class PlanCache {
 
   const Signature& signature_;
   const ExecutorState& executor_;
+  const int64_t memory_budget_;
   std::list<Entry> entries_;  // The most recently used first.
   int64_t plans_built_ = 0;
   Arena arena_;

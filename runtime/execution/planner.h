@@ -11,8 +11,9 @@ struct PlannedStep {
   std::vector<std::unique_ptr<HostValue>> guards;
 };
 
-/// Lowers a function for these feeds, and optimises it for the executor's back end.
+/// Lowers a function for these feeds, and optimises it for the executor's back end. Throws if
+/// `memory_budget` is not 0 and no plan fits in it.
 PlannedStep plan_step(const Signature& signature, std::span<const Tensor> feeds,
-                      const ExecutorState& executor);
+                      const ExecutorState& executor, int64_t memory_budget);
 
 }  // namespace weft::detail

@@ -143,6 +143,20 @@ void check_agreement(const RandomGraph& graph, const State& optimised, uint64_t 
   if (!jittered.empty()) ++tally.ill_conditioned;
 }
 
+// The least budget that the step takes makes it compute as much again as it can.
+void check_least_budget(const RandomGraph& graph, ExecutorOptions options, const State& results) {
+  options.memory_budget = 1;
+  try {
+    Trial(graph, graph.vague, options).run();
+    return;  // It needs no arena.
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    if (message.find("memory_budget") == std::string::npos) throw;
+    options.memory_budget = std::stoll(message.substr(message.rfind(' ')));
+  }
+  Trial::require_same_bits(Trial(graph, graph.vague, options).run(), results, "a budget changed");
+}
+
 // Along one random direction of all leaves. A slope that disagrees is a fault unless the
 // differences disagree among themselves: between the two sides, or between steps.
 void check_gradients(Trial& trial, const State& results, uint64_t seed, RandomGraphTally& tally) {
@@ -200,6 +214,7 @@ std::string check_random_graph(uint64_t seed, RandomGraphTally& tally) {
     Trial trial(graph, graph.vague, options);
     const State results = trial.run();
     check_agreement(graph, results, seed, tally);
+    if (seed % 5 == 0) check_least_budget(graph, options, results);
     if (!graph.index_feeds.empty()) {
       if (trial.refuses_bad_index(graph.index_feeds.back())) ++tally.failed_steps;
       Trial::require_same_bits(trial.run(), results, "a second run changed");
