@@ -2,7 +2,7 @@ add_library(weft_workloads OBJECT models.cpp reductions.cpp)
 weft_own_target(weft_workloads)
 target_link_libraries(weft_workloads PUBLIC weft::weft fmt::fmt)
 
-add_executable(weft_bench main.cpp growth.cpp)
+add_executable(weft_bench main.cpp budget.cpp growth.cpp)
 weft_own_target(weft_bench)
 target_link_libraries(weft_bench PRIVATE weft_workloads benchmark::benchmark)
 

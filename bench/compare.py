@@ -127,6 +127,7 @@ def main() -> None:
     source.add_argument("--rounds", type=int, default=0, help="alternate with the peers this often")
     source.add_argument("--profile", action="store_true", help="time each kernel instead")
     source.add_argument("--planning", action="store_true", help="time how planning grows")
+    source.add_argument("--budget", action="store_true", help="time a step under a memory budget")
     source.add_argument("--ranks", type=int, help="set this many MPI ranks beside one instead")
     runner = str(Path(__file__).parent / "peers" / "run")
     parser.add_argument("--runner", default=runner, help="what --rounds runs to time the peers")
@@ -140,6 +141,9 @@ def main() -> None:
     if args.planning or args.profile:
         for flags in [["--planning"]] if args.planning else [["--profile", n] for n in names]:
             print(output_of([args.program, *flags]))
+        return
+    if args.budget:
+        print(output_of([args.program, "--budget"]))
         return
     if args.ranks:
         program = f"{args.program}_ranks"

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <memory>
 
+#include "budget.h"
 #include "growth.h"
 #include "workload.h"
 
@@ -79,7 +80,7 @@ void print_planning() {
 
 }  // namespace
 
-// usage: weft_bench [--planning | --profile WORKLOAD | GOOGLE_BENCHMARK_FLAG ...]
+// usage: weft_bench [--planning | --budget | --profile WORKLOAD | GOOGLE_BENCHMARK_FLAG ...]
 int main(int argc, char** argv) {
   constexpr int kRepetitions = 25;
   constexpr double kSecondsEach = 0.04;
@@ -89,6 +90,10 @@ int main(int argc, char** argv) {
   if (mode == "--planning") {
     print_planning();
     bench::print_growth();
+    return 0;
+  }
+  if (mode == "--budget") {
+    bench::print_budget();
     return 0;
   }
   if (mode == "--profile" && argc == 3) {
