@@ -1,6 +1,7 @@
 #include <weft/graph/format.h>
 #include <weft/runtime/ir/verifier.h>
 #include <weft/runtime/passes/optimize.h>
+#include <weft/runtime/passes/optimize_bodies.h>
 
 namespace weft::detail {
 namespace {
@@ -35,6 +36,7 @@ void optimize_work(KernelList& list, const PassOptions& options) {
   run(kPrune);
   run(kSeparateRoots);
   run(kCountCopies);
+  optimize_bodies(list, options);
   if (options.fuse) {
     run(kAccumulate);
     run(kFuse);
