@@ -38,6 +38,7 @@
 #include <weft/nn/data_parallel.h>
 #include <weft/nn/dropout.h>
 #include <weft/nn/embedding.h>
+#include <weft/nn/gru.h>
 #include <weft/nn/init.h>
 #include <weft/nn/linear.h>
 #include <weft/nn/lstm.h>
@@ -46,6 +47,7 @@
 #include <weft/nn/optimizer.h>
 #include <weft/nn/optimizers.h>
 #include <weft/nn/pass.h>
+#include <weft/nn/recurrent.h>
 #include <weft/nn/schedules.h>
 #include <weft/ops/activations.h>
 #include <weft/ops/arguments.h>

@@ -1,16 +1,14 @@
-#include <weft/graph/format.h>
 #include <weft/graph/term.h>
 #include <weft/nn/lstm.h>
 #include <weft/nn/parameters.h>
+#include <weft/nn/recurrent_layers.h>
 #include <weft/ops/activations.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/concat.h>
 #include <weft/ops/creation.h>
 #include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/math.h>
-#include <weft/ops/matmul.h>
 #include <weft/ops/slice.h>
-#include <weft/ops/transpose.h>
 
 namespace weft::nn {
 
@@ -18,14 +16,18 @@ using namespace detail;
 
 namespace {
 
-constexpr int64_t kGates = 4;
+constexpr int64_t kLstmGates = 4;
 
-Node widened(const Node& x) { return cast(x, arithmetic_dtype(x.dtype())); }
+LstmState through_lstm_gates(const Node& sum, const Node& memory) {
+  const std::vector<Node> gates = split(sum, kLstmGates, -1);
+  const Node c = sigmoid(gates[1]) * memory + sigmoid(gates[0]) * tanh(gates[2]);
+  return {sigmoid(gates[3]) * tanh(c), c};
+}
 
-// The product is in the dtype of `x`, and all that follows it in the wide one.
-Node projected(const Node& x, const Node& weight, const Node& bias) {
-  const Node product = widened(matmul(x, transpose(matched(weight, x))));
-  return bias.has_value() ? product + widened(bias) : product;
+std::vector<Node> lstm_step(const Node& from_input, const Node& from_state,
+                            const std::vector<Node>& state) {
+  const LstmState next = through_lstm_gates(from_input + from_state, state[1]);
+  return {next.h, next.c};
 }
 
 }  // namespace
@@ -33,11 +35,8 @@ Node projected(const Node& x, const Node& weight, const Node& bias) {
 LstmCell::LstmCell(const std::string& name, int64_t input_size, int64_t hidden_size,
                    const LstmCellOptions& options, SourceLocation location) {
   call("LstmCell", location, [&] {
-    if (input_size < 0) fail("input_size cannot be {}", input_size);
-    if (hidden_size < 1 || hidden_size > Dim::kUnbounded / kGates) {
-      fail("hidden_size cannot be {}", hidden_size);
-    }
-    const int64_t rows = kGates * hidden_size;
+    require_cell_sizes(input_size, hidden_size, kLstmGates);
+    const int64_t rows = kLstmGates * hidden_size;
     const Initializer weights = or_default(options.weight_init, hidden_size);
     weight_ih = parameter(name, "weight_ih", {rows, input_size}, weights, options);
     weight_hh = parameter(name, "weight_hh", {rows, hidden_size}, weights, options);
@@ -50,20 +49,34 @@ LstmCell::LstmCell(const std::string& name, int64_t input_size, int64_t hidden_s
 
 LstmState LstmCell::operator()(const Operand& x, const LstmState& state) const {
   return call("LstmCell", x.location, [&] {
-    const Node from_input = projected(x, weight_ih, bias_ih);
+    const Node from_input = gate_inputs(x, weight_ih, bias_ih);
     const Node like_state = cast(slice(from_input, -1, 0, weight_hh.shape()[1]), x.dtype());
     const auto or_zeros = [&](const Node& part, const char* what) {
       if (!part.has_value()) return zeros_like(like_state);
       require_same_dtype(x.dtype(), part.dtype());
       return shaped_as(part, like_state, what);
     };
-    const Node from_state = projected(or_zeros(state.h, "the state's h"), weight_hh, bias_hh);
-    const Node memory = widened(or_zeros(state.c, "the state's c"));
+    const Node from_state = gate_inputs(or_zeros(state.h, "the state's h"), weight_hh, bias_hh);
+    const Node memory = in_wide_dtype(or_zeros(state.c, "the state's c"));
 
-    const std::vector<Node> gates = split(from_input + from_state, kGates, -1);
-    const Node c = sigmoid(gates[1]) * memory + sigmoid(gates[0]) * tanh(gates[2]);
-    const Node h = sigmoid(gates[3]) * tanh(c);
-    return LstmState{cast(h, x.dtype()), cast(c, x.dtype())};
+    const LstmState next = through_lstm_gates(from_input + from_state, memory);
+    return LstmState{cast(next.h, x.dtype()), cast(next.c, x.dtype())};
+  });
+}
+
+Lstm::Lstm(const std::string& name, int64_t input_size, int64_t hidden_size,
+           const RecurrentOptions& options, SourceLocation location)
+    : bidirectional_(options.bidirectional) {
+  weights = call("Lstm", location, [&] {
+    return recurrent_weights(name, input_size, hidden_size, kLstmGates, options);
+  });
+}
+
+LstmOutput Lstm::operator()(const Operand& x, const LstmCallOptions& options) const {
+  return call("Lstm", x.location, [&] {
+    const RecurrentResult result = run_recurrent_layers(lstm_step, weights, bidirectional_, x,
+                                                        {options.h, options.c}, options.lengths);
+    return LstmOutput{result.output, result.state[0], result.state[1]};
   });
 }
 

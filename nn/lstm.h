@@ -1,8 +1,11 @@
 #pragma once
 
-#include <weft/graph/leaves.h>
+#include <weft/nn/recurrent.h>
 
-namespace weft::nn {
+#include <vector>
+
+namespace weft {
+namespace nn {
 
 struct LstmCellOptions {
   bool bias = true;
@@ -34,4 +37,40 @@ struct LstmCell {
   Node bias_hh;    ///< `<name>.bias_hh`, or empty.
 };
 
-}  // namespace weft::nn
+struct LstmOutput {
+  /// (time, batch, directions * hidden_size): the last layer's `h` at each step.
+  Node output;
+  /// Each (layers * directions, batch, hidden_size): the last state of each layer and direction.
+  Node h;
+  Node c;
+};
+
+struct LstmCallOptions {
+  /// The initial state, in the shapes of the last one. Empty nodes stand for zeros.
+  Node h = {};
+  Node c = {};
+  /// Integers (batch), from 0 to time. Beyond its length, a sequence's input is ignored and its
+  /// output is 0, as with PyTorch's packed sequences.
+  Node lengths = {};
+};
+
+/// PyTorch's LSTM, as one loop for each layer and direction. Its gates are those of `LstmCell`.
+class Lstm {
+ public:
+  Lstm(const std::string& name, int64_t input_size, int64_t hidden_size,
+       const RecurrentOptions& options = {}, SourceLocation location = SourceLocation::here());
+
+  /// `x` is (time, batch, input_size). The first two lengths may be dynamic.
+  LstmOutput operator()(const Operand& x, const LstmCallOptions& options = {}) const;
+
+  std::vector<RecurrentWeights> weights;  ///< In the order of the rows of `h`.
+
+ private:
+  bool bidirectional_;
+};
+
+}  // namespace nn
+
+using nn::LstmOutput;
+
+}  // namespace weft
