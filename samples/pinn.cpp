@@ -7,10 +7,10 @@
 #include <fmt/format.h>
 
 #include "common/command_line.h"
+#include "common/picture_file.h"
 #include "common/training.h"
 #include "pinn_support/exact_solution.h"
 #include "pinn_support/picture.h"
-#include "pinn_support/picture_file.h"
 
 using namespace weft;
 
@@ -57,7 +57,7 @@ int main(int argc, char** argv) {
   command_line.add("--width", width, "Units in a hidden layer");
   command_line.add("--depth", depth, "Hidden layers");
   command_line.add("--learning-rate", learning_rate, "Adam's highest learning rate");
-  burgers::PictureFile picture(command_line);
+  samples::PictureFile picture(command_line, "pinn.svg", "the solution and its error");
   samples::Training training(command_line, {.may_change = {"--picture"}});
 
   return command_line.run(argc, argv, [&](const ExecutorOptions& options) {

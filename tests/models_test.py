@@ -127,6 +127,18 @@ class Others(InFolder):
         outputs = ["--picture", self.folder / "u.svg", "--plot", self.folder / "u.svg"]
         self.assert_fails(run(SAMPLES / "pinn", *outputs), "--picture and --plot name the same")
 
+    def test_neural_ode_learns_the_path_and_draws_it(self):
+        def error_after(steps):
+            flags = ["--steps", steps, "--picture", self.folder / "path.svg"]
+            last_line = run(SAMPLES / "neural_ode", *flags).stdout.splitlines()[-1]
+            return float(last_line.removeprefix("relative L2 error: "))
+
+        self.assertGreater(error_after(1), 0.9)
+        self.assertLess(error_after(200), 0.3)
+        curves = ElementTree.parse(self.folder / "path.svg").findall("{*}polyline")
+        self.assertEqual([len(curve.get("points").split()) for curve in curves], [201] * 6)
+        self.assert_fails(run(SAMPLES / "neural_ode", "--window", 202), "--window cannot exceed")
+
 
 if __name__ == "__main__":
     unittest.main()

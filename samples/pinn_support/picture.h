@@ -9,36 +9,20 @@
 #include <span>
 #include <string>
 
+#include "common/svg.h"
 #include "pinn_support/exact_solution.h"
 
 namespace burgers {
 namespace drawing {
 
+using samples::svg::box;
+using samples::svg::Frame;
+using samples::svg::text;
+
 using Field = std::span<const float>;
 
 /// The colours on each side of white.
 constexpr int kShades = 24;
-
-/// A rectangle of the picture, and the places in it at shares of its width and its height.
-struct Frame {
-  double left;
-  double top;
-  double width;
-  double height;
-
-  double across(double share) const { return left + share * width; }
-  double up(double share) const { return top + (1 - share) * height; }
-};
-
-inline std::string text(double x, double y, const char* anchor, const std::string& words) {
-  return fmt::format("<text x='{:.1f}' y='{:.1f}' text-anchor='{}'>{}</text>\n", x, y, anchor,
-                     words);
-}
-
-inline std::string box(const Frame& frame, const std::string& paint) {
-  return fmt::format("<rect x='{:.1f}' y='{:.1f}' width='{:.1f}' height='{:.1f}' {}/>\n",
-                     frame.left, frame.top, frame.width, frame.height, paint);
-}
 
 /// The horizontal axis runs from `first` to 1, and the vertical one from -1 to 1.
 inline std::string axes(const Frame& frame, const std::string& title, const char* horizontal,
@@ -117,11 +101,7 @@ inline std::string picture(const Grid& grid, const weft::Tensor& solution) {
   std::vector<float> error(u.size());
   std::ranges::transform(u, exact, error.begin(), std::minus());
 
-  std::string svg =
-      "<svg xmlns='http://www.w3.org/2000/svg' width='960' height='660' viewBox='0 0 960 660' "
-      "font-family='sans-serif' font-size='13'>\n";
-  svg += box({0, 0, 960, 660}, "fill='white'");
-  svg += heat_map({60, 36, 330, 300}, "The network's u(x, t)", u);
+  std::string svg = heat_map({60, 36, 330, 300}, "The network's u(x, t)", u);
   svg += heat_map({540, 36, 330, 300}, "Its error against the exact solution", error);
   for (const int quarter : {1, 2, 3}) {
     const Frame frame{300.0 * quarter - 240, 410, 238, 180};
@@ -130,7 +110,8 @@ inline std::string picture(const Grid& grid, const weft::Tensor& solution) {
     svg += curve(frame, u, time, "stroke='#b02028' stroke-width='1.5'");
     svg += axes(frame, fmt::format("t = {:g}", quarter / 4.0), "x", -1, "u");
   }
-  return svg + text(480, 648, "middle", "Wide grey: exact. Thin red: the network.") + "</svg>\n";
+  svg += text(480, 648, "middle", "Wide grey: exact. Thin red: the network.");
+  return samples::svg::document(960, 660, svg);
 }
 
 }  // namespace burgers

@@ -8,13 +8,15 @@
 
 #include "common/command_line.h"
 
-namespace burgers {
+namespace samples {
 
 /// The flag --picture, and the file that it names.
 class PictureFile {
  public:
-  explicit PictureFile(samples::CommandLine& command_line) {
-    command_line.add_output("--picture", path_, "SVG file to draw the solution and its error in");
+  /// `subject` says what is drawn, for the flag's help and the line that reports the file.
+  PictureFile(CommandLine& command_line, std::string default_path, std::string subject)
+      : path_(std::move(default_path)), subject_(std::move(subject)) {
+    command_line.add_output("--picture", path_, fmt::format("SVG file to draw {} in", subject_));
   }
 
   /// So that a mistyped path shows before the training and not after it.
@@ -27,7 +29,7 @@ class PictureFile {
 
   void write(const std::string& svg) const {
     if (!(std::ofstream(path_) << svg << std::flush)) refuse();
-    fmt::print("drew the solution and its error in '{}'\n", path_);
+    fmt::print("drew {} in '{}'\n", subject_, path_);
   }
 
  private:
@@ -35,7 +37,8 @@ class PictureFile {
     throw weft::Error(fmt::format("--picture: cannot write '{}'", path_));
   }
 
-  std::string path_ = "pinn.svg";
+  std::string path_;
+  std::string subject_;
 };
 
-}  // namespace burgers
+}  // namespace samples
