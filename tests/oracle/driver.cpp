@@ -13,6 +13,22 @@ DType parse_dtype(const std::string& name) {
   throw std::invalid_argument("no dtype " + name);
 }
 
+std::vector<Node> placeholders_for(const Script& script) {
+  const bool dynamic = script.settings.value("dynamic", false);
+  std::vector<Node> inputs;
+  for (const Tensor& feed : script.feeds) {
+    const Shape shape = dynamic ? std::vector(feed.shape().rank(), Dim::dynamic()) : feed.shape();
+    inputs.push_back(placeholder("feed", shape, feed.dtype()));
+  }
+  return inputs;
+}
+
+Node sum_of_sines(const std::vector<Node>& parts) {
+  Node sum = full({}, 0, parts.at(0).dtype());
+  for (const Node& part : parts) sum += reduce_sum(sin(part));
+  return sum;
+}
+
 namespace {
 
 constexpr std::string_view kDigits = "0123456789abcdef";
@@ -57,8 +73,9 @@ std::vector<Tensor> run_script(const Json& request) {
   for (const auto& [name, value] : request.at("state").items()) state[name] = decode(value);
   Executor executor = executor_for(request);
   executor.restore(state, {.allow_missing = true});
-  ScriptTable scripts = training_scripts();
-  scripts.merge(layer_scripts());
+  ScriptTable scripts;
+  for (const auto table : {layer_scripts, recurrent_scripts, training_scripts, transform_scripts})
+    scripts.merge(table());
   return scripts.at(request.at("script"))({feeds, request.at("settings"), executor});
 }
 

@@ -48,7 +48,15 @@ struct Script {
 using ScriptTable = std::map<std::string, std::function<std::vector<weft::Tensor>(const Script&)>>;
 
 ScriptTable layer_scripts();
+ScriptTable recurrent_scripts();
 ScriptTable training_scripts();
+ScriptTable transform_scripts();
+
+/// One for each feed. With the setting `dynamic`, so are all their lengths.
+std::vector<weft::Node> placeholders_for(const Script& script);
+
+/// A scalar whose gradient differs from element to element.
+weft::Node sum_of_sines(const std::vector<weft::Node>& parts);
 
 weft::DType parse_dtype(const std::string& name);
 

@@ -1,4 +1,4 @@
-"""Draws random inputs, runs a case in Weft, and compares it with NumPy and PyTorch."""
+"""Draws random inputs, runs a case in Weft, and compares it with NumPy, PyTorch or JAX."""
 
 import json
 import subprocess
@@ -55,7 +55,8 @@ class Case:
 class Script:
     """A run of the driver's script `name`, whose variables start from `state`.
 
-    `expected` has what it must return, in f64, under a description of each.
+    `expected` has what it must return, in f64, under a description of each. `tolerance` is for a
+    method whose own error exceeds the dtype's.
     """
 
     name: str
@@ -63,6 +64,7 @@ class Script:
     state: dict
     feeds: list
     expected: dict
+    tolerance: float | None = None
 
 
 class Draw:
@@ -188,8 +190,9 @@ class Driver:
         )
         if "error" in reply:
             return f"{about}: {reply['error']}"
+        tolerance = script.tolerance or TOLERANCE[dtype]
         for result, (what, expected) in zip(reply["results"], script.expected.items(), strict=True):
-            if found := difference(decode(result), expected.detach(), dtype, TOLERANCE[dtype]):
+            if found := difference(decode(result), expected.detach(), dtype, tolerance):
                 return f"{about}: {what} {found}"
         return None
 

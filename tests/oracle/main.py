@@ -1,4 +1,4 @@
-"""Compares Weft's values and gradients with NumPy's and PyTorch's on seeded random cases.
+"""Compares Weft's values and gradients with NumPy's, PyTorch's and JAX's on seeded random cases.
 
 Each *_cases.py beside this file draws the cases of some ops, and a table in driver.h runs them.
 """
@@ -10,6 +10,7 @@ import warnings
 import zlib
 from pathlib import Path
 
+import jax
 import numpy as np
 import torch
 from harness import GENERATORS, Draw, Driver
@@ -29,7 +30,7 @@ def main():
 
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
-    print(f"NumPy {np.__version__}, PyTorch {torch.__version__}")
+    print(f"NumPy {np.__version__}, PyTorch {torch.__version__}, JAX {jax.__version__}")
     driver = Driver(args.build / "tests/weft_oracle")
     names = args.ops or list(GENERATORS)
     failed = 0

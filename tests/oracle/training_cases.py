@@ -70,9 +70,10 @@ def scheduler_for(optimizer, schedule):
     return lr_scheduler.ConstantLR(optimizer, 1)
 
 
-def with_drawn_parameters(draw, module, dtype, prefix):
+def with_drawn_parameters(draw, module, dtype, prefix, bound=1):
     """Makes `module` f64, with values that `dtype` holds exactly. Returns those by name."""
-    state = {name: draw.tensor(x.shape, dtype, -1, 1) for name, x in module.state_dict().items()}
+    shapes = {name: x.shape for name, x in module.state_dict().items()}
+    state = {name: draw.tensor(shape, dtype, -bound, bound) for name, shape in shapes.items()}
     module.double().load_state_dict(state)
     return {prefix + name: value for name, value in state.items()}
 

@@ -87,10 +87,7 @@ std::vector<Tensor> optimizer_steps(const Script& script) {
 
 // The last state, and the gradients of a function of it at the feeds and the variables.
 std::vector<Tensor> lstm_cell(const Script& script) {
-  Nodes inputs;
-  for (const Tensor& feed : script.feeds) {
-    inputs.push_back(placeholder("feed", feed.shape(), feed.dtype()));
-  }
+  const Nodes inputs = placeholders_for(script);
   const Tensor& sequence = script.feeds[0];
   const bool bias = script.settings.at("bias");
   const nn::LstmCell cell("cell", sequence.size(-1), script.settings.at("hidden"),
