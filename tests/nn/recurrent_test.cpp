@@ -152,6 +152,18 @@ TEST(Lstm, OneFunctionServesAnyTimeAndBatch) {
   }
 }
 
+TEST(Lstm, ThePlanDoesNotGrowWithTheTime) {
+  const nn::Lstm lstm("rnn", 3, 2, {.dtype = DType::f64});
+  const auto kernels = [&](int64_t time) {
+    const Node x = given_f64({time, 2, 3}, 1);
+    const Function f =
+        Executor().compile({}, with_layer_gradients(parts_of(lstm(x)), {x}, lstm.weights));
+    f();
+    return f.stats().kernels;
+  };
+  EXPECT_EQ(kernels(300), kernels(10));
+}
+
 TEST(Gru, HasPyTorchsVariables) {
   const nn::Gru gru("rnn", 5, 16, {.layers = 2, .bidirectional = true});
   Executor executor;
