@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weft/runtime/cpu/loop_memory.h>
 #include <weft/runtime/cpu/thread_pool.h>
 #include <weft/runtime/ir/kernel_list.h>
 #include <weft/runtime/ranks/team.h>
@@ -59,6 +60,10 @@ struct Target {
   const std::vector<Buffer>& buffers;
   int threads;
   Team* team;
+  /// Per buffer of a body, the memory of the outermost loop in which it never changes, if any.
+  std::span<LoopMemory* const> steady = {};
+
+  LoopMemory* steady_in(int buffer) const { return steady.empty() ? nullptr : steady[buffer]; }
 };
 
 // One for each core, in the file of its family. `core` is the kernel's own.

@@ -5,8 +5,10 @@
 
 namespace weft::detail::cpu {
 
-KernelSequence::KernelSequence(KernelList& list, int threads, Team* team) : lifetimes_(list) {
-  const Target target{list.buffers, threads, team};
+KernelSequence::KernelSequence(KernelList& list, int threads, Team* team,
+                               std::span<LoopMemory* const> steady)
+    : lifetimes_(list) {
+  const Target target{list.buffers, threads, team, steady};
   for (Kernel& kernel : list.kernels) {
     positions_.push_back(positions_.back() + kernels_in(kernel));
     kernels_.push_back(

@@ -9,7 +9,8 @@ namespace weft::detail::cpu {
 class KernelSequence {
  public:
   /// Takes the kernels of `list`.
-  KernelSequence(KernelList& list, int threads, Team* team);
+  KernelSequence(KernelList& list, int threads, Team* team,
+                 std::span<LoopMemory* const> steady = {});
 
   size_t size() const { return kernels_.size(); }
   int64_t scratch_bytes() const { return scratch_bytes_; }

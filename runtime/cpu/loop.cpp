@@ -14,7 +14,8 @@ class LoopKernel final : public CpuKernel {
         loop_(std::get<Loop>(kernel_.core)),
         places_(kernel_),
         addresses_(body.buffers.size()),
-        body_(body, target.threads, nullptr) {
+        memory_(loop_.spare_bytes),
+        body_(body, target.threads, nullptr, steady_buffers(target)) {
     for (size_t index = 0; index < addresses_.size(); ++index) {
       const Buffer& buffer = loop_.body->buffers[index];
       if (buffer.kind != Buffer::Kind::constant) continue;
@@ -23,13 +24,14 @@ class LoopKernel final : public CpuKernel {
   }
 
   int64_t scratch_bytes() const override { return body_.scratch_bytes(); }
-  int64_t shared_bytes() const override { return body_.shared_bytes(); }
+  int64_t shared_bytes() const override { return body_.shared_bytes() + memory_.bytes(); }
 
   void run(const Frame& frame) const override {
     fill_outputs(frame);
     const int64_t steps = most_steps(frame);
     if (steps == 0) return;
     places_.start(frame.buffers, addresses_.data(), loop_.reverse ? steps - 1 : 0);
+    memory_.begin_run(frame.shared + body_.shared_bytes());
     Frame inside = frame;
     inside.buffers = addresses_.data();
     const std::byte* flag =
@@ -42,6 +44,19 @@ class LoopKernel final : public CpuKernel {
   }
 
  private:
+  std::vector<LoopMemory*> steady_buffers(const Target& around) {
+    std::vector<LoopMemory*> steady;
+    for (const Buffer& buffer : loop_.body->buffers) {
+      steady.push_back(buffer.kind == Buffer::Kind::constant ? &memory_ : nullptr);
+      if (buffer.kind != Buffer::Kind::feed) continue;
+      const View& rows = kernel_.operands[loop_.carries + buffer.index];
+      if (rows.strides[0] != 0) continue;
+      LoopMemory* const outer = around.steady_in(rows.buffer);
+      steady.back() = outer != nullptr ? outer : &memory_;
+    }
+    return steady;
+  }
+
   void fill_outputs(const Frame& frame) const {
     const size_t filled = loop_.clears_stacks ? kernel_.outputs.size() - 1 : loop_.carries;
     for (size_t index = 0; index < filled; ++index) {
@@ -65,7 +80,9 @@ class LoopKernel final : public CpuKernel {
   const Kernel kernel_;
   const Loop& loop_;
   const LoopAddresses places_;
-  mutable std::vector<std::byte*> addresses_;  // A plan runs on one thread at a time.
+  // A plan runs on one thread at a time.
+  mutable std::vector<std::byte*> addresses_;
+  mutable LoopMemory memory_;
   const KernelSequence body_;
 };
 

@@ -44,10 +44,13 @@ class MatmulKernel final : public CpuKernel {
     const auto take = [&](int64_t bytes) {
       return std::exchange(scratch_bytes_, scratch_bytes_ + round_up(bytes));
     };
+    if (LoopMemory* const memory = target.steady_in(b_.buffer))
+      kept_ =
+          memory->reserve(grid_.count() / ceil_div(a_rows_.count(), blocks_.rows) * column_bytes());
     const int64_t depth = strategy_.depth_per_pass;
     take(epilogue_.scratch_bytes());
     tables_at_ = take((2 * strip_rows_ + 3 * depth) * int64_t{sizeof(int64_t)});
-    panels_at_ = take(depth * stride_ * bytes_);
+    panels_at_ = take(kept_ ? 0 : depth * stride_ * bytes_);
     packed_at_ =
         take(packs_left_ ? round_up(strip_rows_, gemm_.register_rows) * depth * bytes_ : 0);
     const int64_t kept_rows = strategy_.takes_one_pass ? strip_rows_ : blocks_.rows;
@@ -61,6 +64,7 @@ class MatmulKernel final : public CpuKernel {
   }
 
   void run(const Frame& frame) const override {
+    if (kept_ && kept_->needs_filling()) pack_all(frame);
     if (strategy_.parts > 1) return run_in_parts(frame);
     const int64_t work = strategy_.work + element_count(blocks_.dims) * epilogue_.work();
     frame.parallel_for(grid_.count(), work, [&](int64_t begin, int64_t end, std::byte* scratch) {
@@ -71,7 +75,18 @@ class MatmulKernel final : public CpuKernel {
   }
 
  private:
+  // A stretch of the depth.
+  struct Pass {
+    int64_t first;
+    int64_t depth;
+    bool is_first;
+    bool is_last;
+  };
+
   int64_t block_bytes() const { return round_up(blocks_.rows * stride_ * bytes_); }
+
+  // Of the panels of a block, over the whole depth.
+  int64_t column_bytes() const { return a_depth_.count() * stride_ * bytes_; }
 
   // Where the sums go, if nothing is done with them and the register blocks fit there.
   std::optional<View> plain_result(const Stage& after) const {
@@ -112,26 +127,62 @@ class MatmulKernel final : public CpuKernel {
     return frame.buffers[view.buffer] + offset * bytes_;
   }
 
-  void run_block(const Frame& frame, std::byte* scratch, Index& index, int64_t part,
-                 std::byte* sums) const {
-    auto* const a_rows = reinterpret_cast<int64_t*>(scratch + tables_at_);
-    int64_t* const a_depth = a_rows + strip_rows_;
-    int64_t* const b_depth = a_depth + strategy_.depth_per_pass;
-    const std::byte* const a = batch_of(frame, a_, index);
-    const int64_t step = b_.strides.back();
-    const std::byte* const b = batch_of(frame, b_, index) + index[blocks_.col_axis] * step * bytes_;
-    const int64_t cols = blocks_.cols_at(index);
-    int64_t& row = index[blocks_.row_axis];
-    const int64_t top = row;
-    const int64_t bottom = top + blocks_.rows_at(index);
+  template <class Visit>
+  void for_each_pass(int64_t part, const Visit& visit) const {
     const int64_t begin = a_depth_.count() * part / strategy_.parts;
     const int64_t end = a_depth_.count() * (part + 1) / strategy_.parts;
     for (int64_t k = begin; k < end; k += strategy_.depth_per_pass) {
       const int64_t depth = std::min(strategy_.depth_per_pass, end - k);
-      const bool finishes = strategy_.parts == 1 && !plain_result_ && k + depth == end;
-      a_depth_.offsets(k, depth, a_depth);
-      b_depth_.offsets(k, depth, b_depth);
-      gemm_.pack_right({b, b_depth, step, depth, cols}, scratch + panels_at_);
+      visit(Pass{k, depth, k == begin, k + depth == end});
+    }
+  }
+
+  std::byte* panels_of(std::byte* scratch, const Index& index, const Pass& pass) const {
+    if (!kept_) return scratch + panels_at_;
+    int64_t batch = 0;
+    for (int axis = 0; axis < batch_axes_; ++axis) batch = batch * blocks_.dims[axis] + index[axis];
+    const int64_t across = ceil_div(b_.dims.back(), blocks_.cols);
+    const int64_t column = batch * across + index[blocks_.col_axis] / blocks_.cols;
+    return kept_->data() + column * column_bytes() + pass.first * stride_ * bytes_;
+  }
+
+  void pack(const Frame& frame, std::byte* scratch, const Index& index, const Pass& pass) const {
+    int64_t* const offsets =
+        reinterpret_cast<int64_t*>(scratch + tables_at_) + strip_rows_ + strategy_.depth_per_pass;
+    b_depth_.offsets(pass.first, pass.depth, offsets);
+    const int64_t step = b_.strides.back();
+    const std::byte* const b = batch_of(frame, b_, index) + index[blocks_.col_axis] * step * bytes_;
+    gemm_.pack_right({b, offsets, step, pass.depth, blocks_.cols_at(index)},
+                     panels_of(scratch, index, pass));
+  }
+
+  void pack_all(const Frame& frame) const {
+    frame.parallel_for(
+        grid_.count(), b_.size(), [&](int64_t begin, int64_t end, std::byte* scratch) {
+          Index index;
+          grid_.for_each(begin, end, index, [&] {
+            if (index[blocks_.row_axis] != 0) return;
+            for (int64_t part = 0; part < strategy_.parts; ++part)
+              for_each_pass(part, [&](const Pass& pass) { pack(frame, scratch, index, pass); });
+          });
+        });
+  }
+
+  void run_block(const Frame& frame, std::byte* scratch, Index& index, int64_t part,
+                 std::byte* sums) const {
+    auto* const a_rows = reinterpret_cast<int64_t*>(scratch + tables_at_);
+    int64_t* const a_depth = a_rows + strip_rows_;
+    const std::byte* const a = batch_of(frame, a_, index);
+    const int64_t cols = blocks_.cols_at(index);
+    int64_t& row = index[blocks_.row_axis];
+    const int64_t top = row;
+    const int64_t bottom = top + blocks_.rows_at(index);
+    for_each_pass(part, [&](const Pass& pass) {
+      const int64_t depth = pass.depth;
+      const bool finishes = strategy_.parts == 1 && !plain_result_ && pass.is_last;
+      a_depth_.offsets(pass.first, depth, a_depth);
+      if (!kept_) pack(frame, scratch, index, pass);
+      const std::byte* const panels = panels_of(scratch, index, pass);
       const LeftFactor packed = packs_left_ ? packed_left(scratch, depth) : LeftFactor{};
       for (row = top; row < bottom; row += strip_rows_) {
         const int64_t rows = std::min(strip_rows_, bottom - row);
@@ -146,10 +197,10 @@ class MatmulKernel final : public CpuKernel {
         const Tile strip = plain_result_ ? Tile{frame.address(*plain_result_, index.data(), bytes_),
                                                 plain_result_->strides[blocks_.row_axis], 1}
                                          : Tile{sums + kept_row * stride_ * bytes_, stride_, 1};
-        gemm_.multiply(strip, k > begin, left, scratch + panels_at_, cols);
+        gemm_.multiply(strip, !pass.is_first, left, panels, cols);
         if (finishes) finish(frame, scratch, index, rows, strip.data);
       }
-    }
+    });
     row = top;
   }
 
@@ -202,6 +253,8 @@ class MatmulKernel final : public CpuKernel {
   int64_t strip_rows_;
   std::optional<View> plain_result_;
   TileProgram epilogue_;
+  // All of B, packed, where a loop runs this kernel again on the same B.
+  mutable std::optional<LoopMemory::Share> kept_;
   // The parts of a thread's scratch, after that of the epilogue.
   int64_t tables_at_;
   int64_t panels_at_;

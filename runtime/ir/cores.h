@@ -175,6 +175,7 @@ struct Loop {
   Ending ending = Ending::after_all_steps;
   bool reverse = false;
   bool clears_stacks = false;  ///< It fills them with zeros before its first step.
+  int64_t spare_bytes = 0;     ///< The most workspace that may go to saving work in later steps.
 };
 
 using Core = std::variant<Map, Reduce, Matmul, Scan, Gather, Scatter, Uniform, Check, Host,

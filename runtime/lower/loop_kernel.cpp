@@ -157,9 +157,10 @@ class LoopKernelRecorder {
   StepOutputs<View> issue(const std::vector<View>& rows) {
     const bool clears = loop_.form.ending != Ending::after_all_steps &&
                         (loop_.clears_stacks || outer_.options().clears_stacks);
-    Kernel kernel{
-        Loop{body_, carries_.size(), loop_.steps, loop_.form.ending, loop_.form.reverse, clears},
-        joined({&first_carries_, &feeds_})};
+    const int64_t spare_bytes = loop_.steps > 1 ? outer_.options().most_batched_bytes : 0;
+    Kernel kernel{Loop{body_, carries_.size(), loop_.steps, loop_.form.ending, loop_.form.reverse,
+                       clears, spare_bytes},
+                  joined({&first_carries_, &feeds_})};
     if (loop_.form.ending == Ending::at_count)
       kernel.operands.push_back(outer_.issuer().dense(call_.arguments.invariants[0]));
     std::vector<ViewType> types;
