@@ -40,7 +40,10 @@ StepOutputs<View> LoopCall::submit_to(RequestSink& sink) const {
 
 LoopWriter::LoopWriter(RequestSink& outer, const request::Loop& loop, Node source)
     : outer_(outer),
-      call_{.loop = {.form = loop.form, .steps = loop.steps, .clears_stacks = loop.clears_stacks},
+      call_{.loop = {.form = loop.form,
+                     .steps = loop.steps,
+                     .histories = loop.histories,
+                     .clears_stacks = loop.clears_stacks},
             .source = std::move(source)} {}
 
 View LoopWriter::carry(const View& first) {

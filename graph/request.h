@@ -81,6 +81,7 @@ struct Loop {
   std::shared_ptr<const Tape> tape = {};
   StepInputs<int> inputs = {};     ///< Buffers of the tape.
   StepOutputs<View> outputs = {};  ///< Views of the tape.
+  size_t histories = 0;            ///< So many of its last stacks are kept for derivatives.
   bool clears_stacks = false;      ///< Whether the rows of steps that were not taken must be 0.
 };
 

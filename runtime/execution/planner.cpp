@@ -1,3 +1,4 @@
+#include <weft/graph/bundle.h>
 #include <weft/graph/format.h>
 #include <weft/runtime/cpu/cpu_backend.h>
 #include <weft/runtime/execution/budget_search.h>
@@ -5,10 +6,29 @@
 #include <weft/runtime/lower/step.h>
 #include <weft/runtime/passes/optimize.h>
 
-namespace weft::detail {
+#include <algorithm>
+#include <limits>
 
-PlannedStep plan_step(const Signature& signature, std::span<const Tensor> feeds,
-                      const ExecutorState& executor, int64_t memory_budget) {
+namespace weft::detail {
+namespace {
+
+struct LoopThrift {
+  int64_t most_batched_bytes = RecorderOptions().most_batched_bytes;
+  bool checkpoints = false;
+};
+
+// What a memory budget tries in turn. Each is slower than the one before, and takes less memory.
+constexpr LoopThrift kLoopThrifts[] = {{}, {16 << 20, false}, {1 << 20, true}, {0, true}};
+
+PassOptions passes_of(const ExecutorState& executor) {
+  return {.of_backend = executor.backend->own_passes(),
+          .fuse = executor.options.fuse,
+          .reuse_buffers = executor.options.reuse_buffers,
+          .verify = executor.verifies_plans};
+}
+
+PlannedStep lowered_step(const Signature& signature, std::span<const Tensor> feeds,
+                         const ExecutorState& executor, const LoopThrift& thrift) {
   PlannedStep step;
   const auto evaluate_on_host = [&](KernelList list) {
     optimize(list, {.verify = executor.verifies_plans});
@@ -17,32 +37,43 @@ PlannedStep plan_step(const Signature& signature, std::span<const Tensor> feeds,
     if (host_value->depends_on_feeds()) step.guards.push_back(std::move(host_value));
     return value;
   };
-  const ExecutorOptions& options = executor.options;
   const RecorderOptions recording{
       .fold = cpu::fold_constant,
       .place = executor.team != nullptr ? executor.team->place() : Place{},
-      .lazy_reshape = options.lazy_reshape};
+      .lazy_reshape = executor.options.lazy_reshape,
+      .most_batched_bytes = thrift.most_batched_bytes,
+      .checkpoints_loops = thrift.checkpoints};
   step.list = lower_step(signature, feeds, recording, evaluate_on_host);
-  const PassOptions passes{.of_backend = executor.backend->own_passes(),
-                           .fuse = options.fuse,
-                           .reuse_buffers = options.reuse_buffers,
-                           .verify = executor.verifies_plans};
+  return step;
+}
+
+}  // namespace
+
+PlannedStep plan_step(const Signature& signature, std::span<const Tensor> feeds,
+                      const ExecutorState& executor, int64_t memory_budget) {
+  const PassOptions passes = passes_of(executor);
   if (memory_budget == 0) {
+    PlannedStep step = lowered_step(signature, feeds, executor, {});
     optimize(step.list, passes);
     return step;
   }
 
-  optimize_work(step.list, passes);
   const auto workspace_of = [&](const KernelList& list) {
     return executor.backend->load(list, executor.team_for(signature))->workspace_bytes();
   };
-  BudgetFit fit = fit_in_budget(step.list, memory_budget, passes, workspace_of);
-  if (!fit.list) {
-    fail("the step does not fit in a memory_budget of {} bytes; the least that it fits in is {}",
-         memory_budget, fit.bytes);
+  const bool has_loops = std::ranges::any_of(
+      signature.graph.order.nodes, [](const Node& node) { return body_of(node) != nullptr; });
+  int64_t least = std::numeric_limits<int64_t>::max();
+  for (const LoopThrift& thrift : kLoopThrifts) {
+    PlannedStep step = lowered_step(signature, feeds, executor, thrift);
+    optimize_work(step.list, passes);
+    BudgetFit fit = fit_in_budget(step.list, memory_budget, passes, workspace_of);
+    if (fit.list) return {std::move(*fit.list), std::move(step.guards)};
+    least = std::min(least, fit.bytes);
+    if (!has_loops) break;
   }
-  step.list = std::move(*fit.list);
-  return step;
+  fail("the step does not fit in a memory_budget of {} bytes; the least that it fits in is {}",
+       memory_budget, least);
 }
 
 }  // namespace weft::detail

@@ -3,6 +3,7 @@
 #include <weft/runtime/lower/loop_blocks.h>
 #include <weft/runtime/lower/loop_kernel.h>
 #include <weft/runtime/lower/loops.h>
+#include <weft/runtime/lower/split_loop.h>
 
 #include <algorithm>
 
@@ -69,14 +70,21 @@ StepOutputs<View> record_loop(Recorder& recorder, const LoopCall& call) {
   if (loop.steps == 0) return without_steps(recorder, call);
   const bool exchanges = holds<request::Collective>({loop});
   if (exchanges && loop.form.pace != Pace::all_at_once) return unrolled(recorder, call);
+  if (recorder.options().checkpoints_loops && recorder.checkpoints().serve(call))
+    return recorder.checkpoints().record(recorder, call);
   if (loop.form.ending != Ending::after_all_steps || loop.form.pace == Pace::one_by_one)
     return record_loop_kernel(recorder, call);
 
   const SplitLoop split(call);
-  const int64_t block = steps_in_a_block(call, split, recorder.options().most_batched_bytes);
-  if (exchanges || block >= loop.steps)
+  const int64_t block_steps = steps_in_a_block(call, split, recorder.options().most_batched_bytes);
+  if (exchanges || block_steps >= loop.steps)
     return split.submit_to(recorder, call.arguments, loop.steps);
-  return block > 1 ? in_blocks(recorder, call, split, block) : record_loop_kernel(recorder, call);
+  if (block_steps <= 1) return record_loop_kernel(recorder, call);
+  return in_blocks(recorder, call, block_steps, [&](const Block& block, const auto& carries) {
+    StepInputs<View> arguments{.carries = carries, .invariants = block.invariants_of(call)};
+    for (const View& rows : call.arguments.slices) arguments.slices.push_back(block.rows_of(rows));
+    return split.submit_to(block.sink(), arguments, block.steps());
+  });
 }
 
 }  // namespace weft::detail

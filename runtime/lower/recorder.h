@@ -2,6 +2,7 @@
 
 #include <weft/runtime/lower/issuer.h>
 #include <weft/runtime/lower/layouts.h>
+#include <weft/runtime/lower/loop_checkpoints.h>
 #include <weft/runtime/ranks/channel.h>
 
 #include <map>
@@ -14,6 +15,7 @@ struct RecorderOptions {
   bool lazy_reshape = true;
   /// Of a value that is computed for many steps or rows at once. More of them go in several blocks.
   int64_t most_batched_bytes = int64_t{256} << 20;
+  bool checkpoints_loops = false;
   /// Whether all loops fill the rows of steps that they do not take with zeros.
   bool clears_stacks = false;
 };
@@ -29,6 +31,7 @@ class Recorder final : public RequestSink {
       : options_(options), evaluator_(std::move(evaluator)), issuer_(list, options.fold) {}
 
   Issuer& issuer() { return issuer_; }
+  LoopCheckpoints& checkpoints() { return checkpoints_; }
   const RecorderOptions& options() const { return options_; }
   const Place& place() const { return options_.place; }
 
@@ -65,6 +68,7 @@ class Recorder final : public RequestSink {
   HostEvaluator evaluator_;
   Issuer issuer_;
   Layouts layouts_;
+  LoopCheckpoints checkpoints_;
   std::map<std::pair<int64_t, DType>, View> iotas_;
 };
 

@@ -149,6 +149,7 @@ StepOutputs<View> SplitLoop::run_inside(RequestSink& sink, Batching& outside,
   request::Loop& loop = inner.loop;
   loop.form.pace = Pace::one_by_one;
   loop.steps = steps;
+  loop.histories = 0;
   loop.inputs = {.carries = call_.loop.inputs.carries};
   loop.outputs = {.carries = call_.loop.outputs.carries, .summed = scattered_};
   for (const int buffer : entering_) {

@@ -3,6 +3,7 @@
 #include <weft/graph/lowering.h>
 #include <weft/transforms/detail/loop_lowering.h>
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -16,7 +17,9 @@ class LoopLowering {
         body_(*op.body()),
         context_(context),
         steps_(steps_within(context.types().type(context.types().input_count() - 1)).value()),
-        writer_(context.sink(), {.form = body_.form, .steps = steps_}, context.frame().source) {
+        writer_(context.sink(),
+                {.form = body_.form, .steps = steps_, .histories = wanted_histories()},
+                context.frame().source) {
     find_what_is_needed();
   }
 
@@ -45,6 +48,11 @@ class LoopLowering {
   }
 
  private:
+  size_t wanted_histories() const {
+    return std::ranges::count_if(context_.frame().wanted_results,
+                                 [&](size_t index) { return index >= body_.output_count(); });
+  }
+
   bool is_read(const Node& parameter) const {
     return graph_.order.position.contains(parameter) && graph_.is_computed(parameter);
   }
