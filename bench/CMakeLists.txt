@@ -1,5 +1,6 @@
-add_library(weft_workloads OBJECT models.cpp reductions.cpp)
+add_library(weft_workloads OBJECT model_parts.cpp models.cpp reductions.cpp transforms.cpp)
 weft_own_target(weft_workloads)
+weft_compile_by_folder(weft_workloads)
 target_link_libraries(weft_workloads PUBLIC weft::weft fmt::fmt)
 
 add_executable(weft_bench main.cpp budget.cpp growth.cpp)

@@ -16,7 +16,8 @@ from ranks import scaling_row
 Record = dict[str, Any]
 # The multiply-adds of one step's products, at two operations each.
 MFLOP = {"tiny": 0.1, "mlp": 129, "cnn": 1600, "gpt": 4100, "pinn": 200}
-MODELS = (*MFLOP, "mlp_odd", "mlp_single", "cnn_strided", "cnn_depthwise", "gpt_long")
+AWKWARD = ("mlp_odd", "mlp_single", "cnn_strided", "cnn_depthwise", "gpt_long")
+MODELS = (*MFLOP, *AWKWARD, "lstm", "ode", "jacobian", "per_example")
 
 
 @dataclass

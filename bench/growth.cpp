@@ -120,6 +120,17 @@ Job einsum_alike(int64_t count) {
   return einsum_with_gradients(count, [](int64_t /*index*/) { return "ij"; });
 }
 
+// Only the plan of a training step, since running it does take longer with more steps.
+Job loop_plan(int64_t steps) {
+  const nn::Linear slope("slope", 32, 32);
+  const auto body = [&](const Nodes& carry, const Nodes& /*x*/) {
+    return ScanResult{.carry = {carry[0] + 1e-3 * tanh(slope(carry[0]))}};
+  };
+  const Node last = scan(body, {constant(normal({4, 32}))}, {}, {.length = steps}).carry[0];
+  const Updates updates = Adam().minimize(reduce_mean(square(last)));
+  return [=] { compiled({}, {}, updates).describe_plan({}); };
+}
+
 struct GrowthCase {
   const char* name;
   int64_t size;  ///< The smaller one.
@@ -167,6 +178,9 @@ void print_growth() {
     fmt::print("{:<54}{:8}{:10.3f}{:10}{:10.3f}{:7.1f}{}\n", name, size, small, kFactor * size,
                large, ratio, ratio > kLargestRatio ? fmt::format("  over {}", kLargestRatio) : "");
   }
+  fmt::print("\nPlanning a loop and its gradient\n");
+  for (const int64_t steps : {100, 100000})
+    fmt::print("{:8} steps {:8.3f} ms\n", steps, milliseconds_for(loop_plan(steps)));
 }
 
 }  // namespace bench

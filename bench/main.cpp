@@ -85,6 +85,7 @@ int main(int argc, char** argv) {
   constexpr int kRepetitions = 25;
   constexpr double kSecondsEach = 0.04;
   std::vector<bench::Workload> workloads = bench::models();
+  std::ranges::move(bench::transforms(), std::back_inserter(workloads));
   std::ranges::move(bench::reductions(), std::back_inserter(workloads));
   const std::string_view mode = argc > 1 ? argv[1] : "";
   if (mode == "--planning") {

@@ -1,46 +1,19 @@
 #include <fmt/format.h>
 
-#include <cmath>
-
-#include "workload.h"
+#include "model_parts.h"
 
 namespace bench {
 namespace {
 
 using namespace weft;
 
-using Loss = std::function<Node(const Node&, const Node&)>;
-
-Tensor labels(const Shape& shape, int classes, uint64_t seed = 1) {
-  return init::uniform(0, classes)(shape, DType::f64, seed).astype(DType::i64);
-}
-
-Initializer by_fan_in(int64_t fan_in) { return init::normal(0, 1 / std::sqrt(fan_in)); }
-
-nn::Linear linear(const std::string& name, int64_t in, int64_t out) {
-  return {name, in, out, {.weight_init = by_fan_in(in), .bias_init = init::zeros()}};
-}
-
-// Linear layers of these widths, with an activation between each two.
-Node dense(const std::string& name, Node x, const std::vector<int64_t>& widths,
-           const std::function<Node(const Node&)>& activation) {
-  for (size_t layer = 1; layer < widths.size(); ++layer) {
-    if (layer > 1) x = activation(x);
-    x = linear(fmt::format("{}.{}", name, layer), widths[layer - 1], widths[layer])(x);
-  }
-  return x;
-}
-
-Node rectified(const Node& x) { return relu(x); }
-Node squashed(const Node& x) { return tanh(x); }
-
 Node tiny(const Node& x, const Node& y) {
-  return reduce_mean(square(dense("net", x, {8, 32, 32, 1}, squashed) - y));
+  return reduce_mean(square(Dense("net", {8, 32, 32, 1}, squashed)(x) - y));
 }
 
 Loss mlp(const std::vector<int64_t>& widths) {
   return [=](const Node& x, const Node& y) {
-    return cross_entropy(dense("net", x, widths, rectified), y);
+    return cross_entropy(Dense("net", widths, rectified)(x), y);
   };
 }
 
@@ -64,7 +37,7 @@ struct Convolution {
 Node cnn(const Node& x, const Node& y) {
   const Node first = max_pool2d(Convolution{32, 3}("conv1", x), 2);
   const Node second = max_pool2d(Convolution{64, 3}("conv2", first), 2);
-  return cross_entropy(dense("net", flatten(second, 1), {3136, 128, 10}, rectified), y);
+  return cross_entropy(Dense("net", {3136, 128, 10}, rectified)(flatten(second, 1)), y);
 }
 
 Loss convolutions(const std::vector<Convolution>& layers) {
@@ -84,31 +57,19 @@ Loss gpt(int layers, int64_t width, int64_t vocabulary) {
       const nn::MultiheadAttention attend(name + ".attention", width, 4,
                                           {.weight_init = by_fan_in(width)});
       h += attend(nn::LayerNorm(name + ".norm1", width)(h), {.causal = true});
-      h += dense(name, nn::LayerNorm(name + ".norm2", width)(h), {width, 4 * width, width},
-                 [](const Node& a) { return gelu(a, {.approximate = true}); });
+      const Dense mix(name, {width, 4 * width, width},
+                      [](const Node& a) { return gelu(a, {.approximate = true}); });
+      h += mix(nn::LayerNorm(name + ".norm2", width)(h));
     }
     return cross_entropy(matmul(nn::LayerNorm("norm", width)(h), transpose(tokens.weight)), y);
   };
 }
 
 Node pinn(const Node& x, const Node& t) {
-  const Node u = dense("net", concat({x, t}, 1), {2, 64, 64, 64, 1}, squashed);
+  const Node u = Dense("net", {2, 64, 64, 64, 1}, squashed)(concat({x, t}, 1));
   const std::vector<Node> first = gradients(reduce_sum(u), {x, t});
   const Node u_xx = gradients(reduce_sum(first[0]), {x})[0];
   return reduce_mean(square(first[1] + u * first[0] - 0.01 * u_xx));
-}
-
-Workload training(const std::string& name, const Loss& loss_of, const Tensor& first,
-                  const Tensor& second) {
-  return {name,
-          [=] {
-            return std::vector{first, second};
-          },
-          [loss_of](Executor& executor, const std::vector<Node>& inputs) {
-            const Node loss = loss_of(inputs[0], inputs[1]);
-            return executor.compile(inputs, {loss}, Adam({.learning_rate = 1e-3}).minimize(loss));
-          },
-          loss_of};
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 
 namespace bench {
 
-/// One call of a compiled function, as peers/peers.py defines it under the same name.
+/// One call of a compiled function, as the scripts in peers/ define it under the same name.
 struct Workload {
   std::string name;
   std::function<std::vector<weft::Tensor>()> make_feeds;
@@ -19,6 +19,8 @@ struct Workload {
 };
 
 std::vector<Workload> models();
+/// Loops, a Jacobian and per-example gradients.
+std::vector<Workload> transforms();
 std::vector<Workload> reductions();
 /// A transformer so thin that its first step is nearly all planning.
 Workload thin_transformer(int layers);

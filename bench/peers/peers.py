@@ -1,14 +1,7 @@
-#!/usr/bin/env python3
-"""Defines the workloads, and times them in PyTorch and JAX, one JSON line each.
+"""The small models and the reductions, in PyTorch and JAX."""
 
-usage: peers.py {torch,torch-compile,jax} [WORKLOAD ...]
-"""
-
-import json
 import math
-import os
 import statistics
-import sys
 import time
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -241,7 +234,10 @@ class Jax:
         return -self.np.take_along_axis(self.jax.nn.log_softmax(z), y[..., None], -1).mean()
 
     def training_step(self, name: str) -> Run:
-        params, batch = self.jax.tree.map(self.np.asarray, problem(name))
+        return self.adam_step(lambda p, *batch: loss(self, name, p, *batch), *problem(name))
+
+    def adam_step(self, objective: Function, params: list[Array], batch: list[Array]) -> Run:
+        params, batch = self.jax.tree.map(self.np.asarray, (params, batch))
 
         def zeros() -> list[Array]:
             return [self.np.zeros_like(p) for p in params]
@@ -250,7 +246,7 @@ class Jax:
 
         def update(carry: Any, batch: Any) -> Any:
             ps, ms, vs, t = carry
-            gs = self.jax.grad(lambda p: loss(self, name, p, *batch))(ps)
+            gs = self.jax.grad(objective)(ps, *batch)
             ms = [0.9 * m + 0.1 * g for m, g in zip(ms, gs, strict=True)]
             vs = [0.999 * v + 0.001 * g * g for v, g in zip(vs, gs, strict=True)]
             c1, c2 = 1 - 0.9 ** (t + 1), 1 - 0.999 ** (t + 1)
@@ -330,22 +326,3 @@ def measure(run: Run, seconds: float) -> dict[str, float]:
         "first_ms": round(first * 1e3, 2),
         "median_us": round(statistics.median(times) * 1e6, 1),
     }
-
-
-def main() -> None:
-    if len(sys.argv) < 2 or sys.argv[1] not in ("torch", "torch-compile", "jax"):
-        sys.exit(__doc__)
-    peer = sys.argv[1]
-    lib = Jax() if peer == "jax" else Torch(compiled=peer == "torch-compile")
-    for name in sys.argv[2:] or (*MODELS, *REDUCTIONS):
-        if name in MODELS:
-            run = lib.training_step(name)
-        else:
-            op, shape, axes = REDUCTIONS[name]
-            run = lib.reduction(op, normal(*shape), axes)
-        figures = measure(run, float(os.environ.get("PEER_SECONDS", 1.5)))
-        print(json.dumps({"peer": peer, "workload": name, **figures}), flush=True)
-
-
-if __name__ == "__main__":
-    main()
