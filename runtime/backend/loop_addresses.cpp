@@ -10,8 +10,9 @@ LoopAddresses::LoopAddresses(const Kernel& kernel) {
     if (!used[index] || buffer.count == 0) continue;
     const auto add_rows_of = [&](const View& matrix) {
       const int64_t bytes = size_of(matrix.dtype);
-      all_.push_back({index, matrix.buffer, matrix.offset * bytes, matrix.strides[0] * bytes});
-      if (matrix.strides[0] != 0) moving_.push_back(all_.back());
+      const int64_t row_bytes = loop.steps > 1 ? matrix.strides[0] * bytes : 0;
+      all_.push_back({index, matrix.buffer, matrix.offset * bytes, row_bytes});
+      if (row_bytes != 0) moving_.push_back(all_.back());
     };
     switch (buffer.kind) {
       case Buffer::Kind::arena:

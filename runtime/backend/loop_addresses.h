@@ -7,7 +7,17 @@ namespace weft::detail {
 
 class LoopAddresses {
  public:
+  /// Where one buffer of the body lies in a buffer of the list around the loop.
+  struct Place {
+    int buffer;
+    int outer_buffer;
+    int64_t offset_bytes;
+    int64_t row_bytes;  ///< 0 unless it moves from step to step.
+  };
+
   explicit LoopAddresses(const Kernel& kernel);
+
+  const std::vector<Place>& places() const { return all_; }
 
   /// Fills in `body` for the step at `row`, from the addresses of the list around the loop. It
   /// leaves the body's constants out.
@@ -18,13 +28,6 @@ class LoopAddresses {
   }
 
  private:
-  struct Place {
-    int buffer;
-    int outer_buffer;
-    int64_t offset_bytes;
-    int64_t row_bytes;
-  };
-
   std::vector<Place> all_;
   std::vector<Place> moving_;
 };

@@ -17,9 +17,9 @@ void emit(const Check& /*core*/, Kernel& kernel, Program& program) {
   report.line("i64* const status = {};\nif (status[2] < 0) return;",
               report.pointer(program.status()));
   report.line("status[1] = {}[status[2]];", report.pointer(kernel.operands[0]));
-  report.line("status[0] = {};", report.word(std::ssize(program.checks) + 1));
+  report.line("status[0] = {};", report.word(std::ssize(program.common.checks) + 1));
   report.launch();
-  program.checks.push_back(std::move(kernel));
+  program.common.checks.push_back(std::move(kernel));
 }
 
 }  // namespace weft::detail::cuda

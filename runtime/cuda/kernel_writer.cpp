@@ -71,7 +71,7 @@ void KernelWriter::launch(std::optional<int64_t> blocks) {
   if (launch_.blocks > kMostBlocks) fail("a CUDA kernel would need {} blocks", launch_.blocks);
   // The argument is always there, so that the code is the same with checks and without.
   const std::string status = pointer(program_.status());
-  const std::string guard = word(program_.checks.empty() ? 0 : 1);
+  const std::string guard = word(program_.may_follow_a_failure() ? 1 : 0);
   if (launch_.arguments.size() * sizeof(int64_t) > kMostArgumentBytes) {
     fail("a CUDA kernel would need {} arguments", launch_.arguments.size());
   }

@@ -43,7 +43,7 @@ class KernelWriter {
   /// Adds the kernel to the program. By default it has the blocks that `one_thread_each` needs.
   void launch(std::optional<int64_t> blocks = {});
 
-  const std::vector<Buffer>& buffers() const { return program_.buffers; }
+  const Program& program() const { return program_; }
 
  private:
   Program& program_;

@@ -15,7 +15,7 @@ void emit_map(Stage stage, Program& program, const View& core) {
   const std::vector<View*> views = views_of(stage);
   LoopNest nest(views, stage.stores[0].view);
   if (nest.rank() == 0) nest.add_axis(false);
-  const Lanes lanes = lanes_for(views, nest.rank() - 1);
+  const Lanes lanes = lanes_for(views, nest.rank() - 1, program);
 
   KernelWriter out(program);
   out.size(element_count(nest.dims()));

@@ -10,6 +10,7 @@ namespace weft::detail::cuda {
 struct Limits {
   int64_t narrow_indices = int64_t{1} << 30;  ///< Kernels that reach further use 64-bit indices.
   int64_t packed_bytes = 64 << 20;            ///< For the copies of one product's operands.
+  int64_t unrolled_calls = 1 << 14;  ///< The most calls of one loop that a CUDA graph takes in.
 };
 
 /// What a step tells the host. While `failed_check` is not 0, generated kernels do nothing.
@@ -35,6 +36,9 @@ struct Addresses {
 /// Queues some work. It allocates nothing, and waits for nothing unless it calls the host.
 using Command = std::function<void(const Addresses&)>;
 
+/// Takes all steps of a loop. Unless `seconds` is empty, the times of its body's kernels add to it.
+using Repetition = std::function<void(const Addresses&, std::span<double> seconds)>;
+
 /// A generated kernel, and its arguments in one place of the step.
 struct Launch {
   KernelSource source;
@@ -44,23 +48,47 @@ struct Launch {
   Driver::Entry entry = nullptr;
 };
 
+/// What is known of a buffer's address before a run. Only a loop's rows differ from the default.
+struct Placing {
+  int64_t alignment = kAlignment;  ///< In bytes.
+  bool moves = false;              ///< From step to step of any loop around it.
+};
+
+class Program;
+
+/// What the program of a step shares with those of its loops' bodies.
+struct Common {
+  Driver& driver;
+  Limits limits;
+  /// Waits for the device, and throws the error of a check that has failed there.
+  std::function<void()> check_status;
+  std::vector<Kernel> checks = {};
+  std::vector<Program*> programs = {};
+};
+
 /// What a kernel list turns into. It has two buffers beyond the list's: the status, and scratch.
 class Program {
  public:
   /// Only work that is nothing but queued can be captured. NCCL's could be, but only by all ranks
   /// in the same step, and they make their plans at different times.
-  enum class Role : uint8_t { queued, host_call, exchange };
+  enum class Role : uint8_t { queued, host_driven, exchange };
+  using Work = std::variant<Launch, Command, Repetition>;
 
   struct Step {
     size_t kernel;
-    std::variant<Launch, Command> work;
+    Work work;
     Role role;
+    int64_t calls;  ///< How many it makes of the driver, if it is queued.
   };
 
-  Program(Driver& device, const Limits& thresholds, std::vector<Buffer> listed)
-      : driver(device), limits(thresholds), buffers(std::move(listed)) {
+  Program(Common& shared, std::vector<Buffer> listed)
+      : common(shared), driver(shared.driver), limits(shared.limits), buffers(std::move(listed)) {
     buffers.resize(buffers.size() + 2, {Buffer::Kind::arena, DType::u8, 0});
+    placings.resize(buffers.size());
+    common.programs.push_back(this);
   }
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
 
   View status() const { return View::contiguous(scratch_buffer() - 1, DType::i64, {3}); }
   int scratch_buffer() const { return static_cast<int>(buffers.size()) - 1; }
@@ -80,16 +108,28 @@ class Program {
     return buffers[view.buffer].kind != Buffer::Kind::variable;
   }
 
-  void add(std::variant<Launch, Command> work, Role role = Role::queued) {
-    steps.push_back({kernel, std::move(work), role});
+  /// Whether the view starts at a multiple of so many elements, in every step of every loop.
+  bool is_aligned(const View& view, int64_t elements) const {
+    return view.offset % elements == 0 &&
+           placings[view.buffer].alignment % (elements * size_of(view.dtype)) == 0;
   }
 
+  /// Whether a check may have failed before the next step. In a body, so may one that follows it.
+  bool may_follow_a_failure() const { return is_body || !common.checks.empty(); }
+
+  void add(Work work, Role role = Role::queued, int64_t calls = 1) {
+    steps.push_back({kernel, std::move(work), role, calls});
+  }
+
+  Common& common;
   Driver& driver;
   const Limits limits;
   std::vector<Buffer> buffers;
+  std::vector<Placing> placings;  ///< One for each buffer.
   std::vector<Step> steps;
-  std::vector<Kernel> checks;
-  size_t kernel = 0;  ///< The one that is being turned into steps.
+  bool is_body = false;
+  /// The one that is being turned into steps, counted as in a profile: a body follows its loop.
+  size_t kernel = 0;
   int64_t scratch_in_use = 0;
 
   Team* team = nullptr;
@@ -98,7 +138,7 @@ class Program {
   size_t exchanges_awaited = 0;
 };
 
-// One for each core but Host, in the file of its family. `core` is the kernel's own.
+// One for each core, in the file of its family. `core` is the kernel's own.
 void emit(const Map& core, Kernel& kernel, Program& program);
 void emit(const Reduce& core, Kernel& kernel, Program& program);
 void emit(const Matmul& core, Kernel& kernel, Program& program);
@@ -107,8 +147,10 @@ void emit(const Gather& core, Kernel& kernel, Program& program);
 void emit(const Scatter& core, Kernel& kernel, Program& program);
 void emit(const Uniform& core, Kernel& kernel, Program& program);
 void emit(const Check& core, Kernel& kernel, Program& program);
+void emit(const Host& core, Kernel& kernel, Program& program);
 void emit(const Collective& core, Kernel& kernel, Program& program);
 void emit(const Await& core, Kernel& kernel, Program& program);
+void emit(const Loop& core, Kernel& kernel, Program& program);
 
 /// Runs the map `stage`. Its core, if it has one, is `core`, which has as many elements.
 void emit_map(Stage stage, Program& program, const View& core = {});

@@ -203,7 +203,7 @@ void emit(const Reduce& core, Kernel& kernel, Program& program) {
   nest.reduced = loops.axes(true);
   const int innermost = loops.rank() - 1;
   const bool by_rows = loops.is_marked(innermost);
-  nest.lanes = lanes_for(by_rows ? views_of(nest.before) : views, innermost);
+  nest.lanes = lanes_for(by_rows ? views_of(nest.before) : views, innermost, program);
 
   const int64_t outputs = nest.count(nest.kept);
   const int64_t inputs = nest.count(nest.reduced) / (by_rows ? nest.lanes.count : 1);
@@ -230,7 +230,7 @@ void emit_row_run(std::span<Kernel> run, Program& program) {
   int64_t inputs = 1;
   for (Kernel& kernel : run) {
     Nest& nest = nests.emplace_back(nest_of(kernel, program));
-    nest.lanes = lanes_for(views_of(nest.before), 1);
+    nest.lanes = lanes_for(views_of(nest.before), 1, program);
     inputs = std::max(inputs, nest.dims[1] / nest.lanes.count);
   }
   ReduceWriter writer(program, along_rows(nests[0].dims[0], inputs));

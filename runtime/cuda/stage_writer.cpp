@@ -8,9 +8,8 @@ namespace {
 
 using Kind = Instruction::Kind;
 
-// Buffers start at multiples of 64 bytes, so only the offsets within them matter.
-bool moves_in_packs(const View& view, const Lanes& lanes) {
-  if (lanes.count == 1 || view.strides[lanes.axis] != 1 || view.offset % lanes.count != 0)
+bool moves_in_packs(const View& view, const Lanes& lanes, const Program& program) {
+  if (lanes.count == 1 || view.strides[lanes.axis] != 1 || !program.is_aligned(view, lanes.count))
     return false;
   for (int axis = 0; axis < view.rank(); ++axis) {
     if (axis != lanes.axis && view.strides[axis] % lanes.count != 0) return false;
@@ -54,11 +53,11 @@ class StageWriter {
   }
 
   std::string load(const View& view) {
-    if (out_.buffers()[view.buffer].kind == Buffer::Kind::iota) {
+    if (out_.program().buffers[view.buffer].kind == Buffer::Kind::iota) {
       const std::string start = out_.word(view.offset);
       return fmt::format("{}({} + {})", view.dtype, start, out_.offset(view, each_));
     }
-    const bool in_pack = moves_in_packs(view, lanes_);
+    const bool in_pack = moves_in_packs(view, lanes_, out_.program());
     if (!in_pack && lanes_.count > 1 && view.strides[lanes_.axis] != 0)
       return out_.element(view, each_);
     const std::string name = out_.fresh('l');
@@ -67,7 +66,7 @@ class StageWriter {
   }
 
   std::string place_for(const View& view, std::vector<std::string>& afterwards) {
-    if (!moves_in_packs(view, lanes_)) return out_.element(view, each_);
+    if (!moves_in_packs(view, lanes_, out_.program())) return out_.element(view, each_);
     const std::string name = out_.fresh('s');
     out_.line("Pack<{}, {}> {};", view.dtype, lanes_.count, name);
     afterwards.push_back(fmt::format("{} = {};", pack_at(view), name));
@@ -94,12 +93,12 @@ class StageWriter {
 
 }  // namespace
 
-Lanes lanes_for(const std::vector<View*>& views, int axis) {
+Lanes lanes_for(const std::vector<View*>& views, int axis, const Program& program) {
   int64_t widest = 2;  // More than eight lanes take too many registers.
   for (const View* view : views) widest = std::max(widest, size_of(view->dtype));
   const Lanes lanes{axis, 16 / widest};
   const auto gains = [&](const View* view) {
-    return view->dims[axis] % lanes.count == 0 && moves_in_packs(*view, lanes);
+    return view->dims[axis] % lanes.count == 0 && moves_in_packs(*view, lanes, program);
   };
   return std::ranges::any_of(views, gains) ? lanes : Lanes{axis, 1};
 }

@@ -11,7 +11,7 @@ struct Lanes {
 };
 
 /// As many as make 16 bytes of the widest view, if they divide the axis and some view gains by it.
-Lanes lanes_for(const std::vector<View*>& views, int axis);
+Lanes lanes_for(const std::vector<View*>& views, int axis, const Program& program);
 
 /// Code that stands inside the loop over the lanes, whose variable is `lane`.
 struct StageHooks {

@@ -11,7 +11,8 @@ void emit(const Uniform& core, Kernel& kernel, Program& program) {
   out.line("auto values = uniform_block<{}>(key, counter, item);", core.dtype);
   out.line("auto* const to = {} + item * {};", out.pointer(kernel.outputs[0]), lanes);
   out.line("const Index left = {} - item * {};", out.size(core.count), lanes);
-  out.line("if (left >= {}) {{\n*(decltype(values)*)to = values;\nreturn;\n}}", lanes);
+  if (program.is_aligned(kernel.outputs[0], lanes))
+    out.line("if (left >= {}) {{\n*(decltype(values)*)to = values;\nreturn;\n}}", lanes);
   out.line("#pragma unroll\nfor (int lane = 0; lane < {}; ++lane) {{", lanes);
   out.line("if (lane < left) to[lane] = values.lane[lane];\n}}");
   out.launch();
