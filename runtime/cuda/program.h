@@ -90,7 +90,8 @@ class Program {
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
-  View status() const { return View::contiguous(scratch_buffer() - 1, DType::i64, {3}); }
+  View status() const { return View::contiguous(status_buffer(), DType::i64, {3}); }
+  int status_buffer() const { return scratch_buffer() - 1; }
   int scratch_buffer() const { return static_cast<int>(buffers.size()) - 1; }
   int64_t scratch_bytes() const { return buffers.back().count; }
 

@@ -60,7 +60,7 @@ void StepSequence::divide_into_stretches() {
 
 void StepSequence::use_workspace(std::byte* status, std::byte* scratch) {
   addresses.buffers[program.scratch_buffer()] = scratch;
-  if (std::exchange(addresses.buffers[program.status().buffer], status) == status) return;
+  if (std::exchange(addresses.buffers[program.status_buffer()], status) == status) return;
   for (Stretch& stretch : stretches_) stretch.replay = {};
 }
 
