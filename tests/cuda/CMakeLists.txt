@@ -14,7 +14,8 @@ target_compile_options(weft_stand_in PRIVATE -O1)
 target_compile_definitions(weft_stand_in PRIVATE WEFT_STAND_IN_COMPILER="${CMAKE_CXX_COMPILER}"
   WEFT_STAND_IN_INTRINSICS="${CMAKE_CURRENT_SOURCE_DIR}/stand_in/intrinsics.cuh")
 
-add_library(weft_scenarios OBJECT kernel_scenarios.cpp model_scenarios.cpp op_scenarios.cpp)
+add_library(weft_scenarios OBJECT kernel_scenarios.cpp loop_scenarios.cpp model_scenarios.cpp
+            op_scenarios.cpp)
 add_executable(weft_stand_in_tests stand_in_test.cpp)
 add_executable(weft_gpu_tests gpu_test.cpp)
 foreach(target weft_scenarios weft_stand_in_tests weft_gpu_tests)
@@ -30,3 +31,12 @@ add_test(NAME CudaOnTheStandIn COMMAND weft_stand_in_tests --gtest_brief=1)
 set_tests_properties(CudaOnTheStandIn PROPERTIES PROCESSORS 2)
 add_test(NAME CudaOnAGpu COMMAND weft_gpu_tests --gtest_brief=1)
 set_tests_properties(CudaOnAGpu PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION "no GPU can be used")
+
+# It replaces malloc, under the same conditions as the CPU's test of allocations.
+if(TARGET weft_allocation_tests)
+  add_executable(weft_cuda_allocation_tests allocation_test.cpp ../reliability/heap.cpp)
+  weft_test_target(weft_cuda_allocation_tests)
+  target_link_libraries(weft_cuda_allocation_tests PRIVATE weft::cuda)
+  add_dependencies(weft_checks weft_cuda_allocation_tests)
+  add_test(NAME CudaAllocations COMMAND weft_cuda_allocation_tests --gtest_brief=1)
+endif()

@@ -17,6 +17,7 @@ using Scenarios = std::vector<Scenario>;
 
 Scenarios op_scenarios();
 Scenarios kernel_scenarios();
+Scenarios loop_scenarios();
 Scenarios model_scenarios();
 
 }  // namespace weft

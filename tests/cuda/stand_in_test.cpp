@@ -141,6 +141,105 @@ TEST(CudaPlan, NoNameOrMessageReachesTheSource) {
   }
 }
 
+TEST(CudaLoop, GivesTheSameValuesWhereTheHostTakesEveryStep) {
+  for (const Scenario& scenario : loop_scenarios()) {
+    SCOPED_TRACE(scenario.name);
+    expect_same_as_on_the_cpu(scenario, stand_in::device(lab(), {.unrolled_calls = 0}));
+  }
+}
+
+// Both add 1 to `x`, six times.
+Node six_steps_of_scan(const Node& x, const Nodes& xs = {}) {
+  const auto body = [](const Nodes& carry, const Nodes& row) {
+    return ScanResult{{row.empty() ? carry[0] + 1 : carry[0] + row[0]}};
+  };
+  return scan(body, {x}, xs, {.length = 6}).carry[0];
+}
+
+Node six_steps_of_while(const Node& x) {
+  return while_loop([](const Nodes& s) { return s[1] < 6; },
+                    [](const Nodes& s) {
+                      return Nodes{s[0] + 1, s[1] + 1};
+                    },
+                    {x, full({}, 0)})[0];
+}
+
+// The graphs that a later call of `f` replays, and the times that it waits.
+std::pair<int64_t, int64_t> steady_replays_and_waits(const Function& f) {
+  const Tensors feeds{vector_of({1, 2})};
+  f(feeds);
+  f(feeds);
+  lab().allocations = lab().captures = lab().replays = lab().waits = 0;
+  EXPECT_TRUE(is_near(f(feeds)[0], vector_of({7, 8})));
+  EXPECT_EQ(lab().allocations, 0);
+  EXPECT_EQ(lab().captures, 0);
+  return {lab().replays, lab().waits};
+}
+
+TEST(CudaLoop, ReplaysWhatItCanAndWaitsOnlyForAFlag) {
+  const Node x = placeholder("x", {2});
+  const Node over_rows = six_steps_of_scan(x, {given(Values(6, 1))});
+  const auto counts = [&](const Node& y, const detail::cuda::Limits& limits = {}) {
+    return steady_replays_and_waits(on_stand_in(limits).compile({x}, {y}));
+  };
+  using testing::Pair;
+  EXPECT_THAT(counts(over_rows, {.unrolled_calls = 6}), Pair(1, 1));
+  // The others have a graph before the loop and one after it.
+  EXPECT_THAT(counts(over_rows, {.unrolled_calls = 5}), Pair(2, 1));
+  EXPECT_THAT(counts(six_steps_of_scan(x), {.unrolled_calls = 5}), Pair(2 + 6, 1));
+  EXPECT_THAT(counts(six_steps_of_while(x)), Pair(2 + 6, 7 + 1));
+}
+
+TEST(CudaLoop, ABodyIsCapturedAgainIfItsArenaMoves) {
+  const Node x = placeholder("x", {Dim::dynamic()});
+  const Function f = on_stand_in().compile({x}, {six_steps_of_while(x)});
+  steady_replays_and_waits(f);
+  f({Tensor::zeros({5001})});
+  lab().captures = 0;
+  EXPECT_TRUE(is_near(f({vector_of({3, 4})})[0], vector_of({9, 10})));
+  EXPECT_EQ(lab().captures, 3);
+}
+
+// No graph reads those rows, so this list is written out. It copies as many as a feed says.
+TEST(CudaLoop, ClearsTheRowsOfStepsThatItDoesNotTake) {
+  using namespace detail;
+  using Kind = Buffer::Kind;
+  const auto body = std::make_shared<KernelList>();
+  const View row = body->add_input(Kind::feed, 0, {2}, DType::f32);
+  body->kernels = {copy_kernel(row, body->add_input(Kind::result, 0, {2}, DType::f32), {})};
+  KernelList list;
+  list.kernels = {{Loop{body, 0, 3, Ending::at_count, /*reverse=*/true, /*clears_stacks=*/true},
+                   {list.add_input(Kind::feed, 0, {3, 2}, DType::f32),
+                    list.add_input(Kind::feed, 1, {}, DType::i64)},
+                   {list.add_input(Kind::result, 0, {3, 2}, DType::f32),
+                    list.add_buffer({0}, DType::boolean)}}};
+  const std::unique_ptr<Backend> backend = stand_in::backend(lab());
+  const std::unique_ptr<Executable> loop = backend->load(list, nullptr);
+  const Memory workspace = backend->allocate(loop->workspace_bytes());
+  const auto copied = [&](int64_t count) {
+    Tensor rows = tensor({3, 2}, {1, 2, 3, 4, 5, 6});
+    Tensor stack = Tensor::zeros({3, 2});
+    const std::array<std::byte*, 4> buffers{
+        rows.bytes().data(), reinterpret_cast<std::byte*>(&count), stack.bytes().data(), nullptr};
+    loop->run(buffers, workspace.get(), {});
+    return stack.to_vector<double>();
+  };
+  EXPECT_EQ(copied(9), (Values{1, 2, 3, 4, 5, 6}));
+  EXPECT_EQ(copied(2), (Values{1, 2, 3, 4, 0, 0}));
+  EXPECT_EQ(copied(-1), Values(6, 0));
+}
+
+TEST(CudaLoop, AProfileTimesEachKernelOfABody) {
+  const Node x = given({1, 2});
+  const auto body = [](const Nodes& carry, const Nodes& /*x*/) {
+    return ScanResult{{six_steps_of_while(carry[0]) + 1}};
+  };
+  const Node y = six_steps_of_scan(scan(body, {x}, {}, {.length = 2}).carry[0]) + 1;
+  const Profile profile = on_stand_in().compile({}, {y}).profile({}, 1);
+  EXPECT_THAT(profile.table(), HasSubstr("2 x n x map (2)"));
+  for (const KernelProfile& kernel : profile.kernels) EXPECT_GT(kernel.seconds, 0) << kernel.work;
+}
+
 TEST(CudaDevice, AGpuThatIsNotThereIsAnError) {
   EXPECT_THAT(
       error_of([] { Executor({.device = Device::cuda(9999)}); }),

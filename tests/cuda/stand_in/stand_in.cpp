@@ -31,11 +31,13 @@ class StandIn final : public Driver {
 
   Memory allocate(int64_t bytes) override {
     require_idle("allocating");
+    ++lab_.allocations;
     return memory_.allocate(bytes);
   }
 
   Memory allocate_pinned(int64_t bytes) override {
     require_idle("pinning");
+    ++lab_.allocations;
     const Memory block = allocate_host(bytes);
     std::memset(block.get(), 0, bytes);
     pinned_[block.get()] = bytes;
@@ -51,6 +53,7 @@ class StandIn final : public Driver {
 
   void synchronize() override {
     require_idle("waiting");
+    ++lab_.waits;
     const Queue due = std::exchange(queue_, {});
     if (lab_.only_collects) return;
     memory_.while_open([&] {
@@ -116,6 +119,7 @@ class StandIn final : public Driver {
     recording_.emplace();
     work();
     return [this, recorded = *std::exchange(recording_, std::nullopt)] {
+      require_idle("launching a graph");
       ++lab_.replays;
       for (const std::function<void()>& item : recorded) queue(item);
     };
@@ -180,10 +184,12 @@ class StandIn final : public Driver {
 
 }  // namespace
 
+std::unique_ptr<Backend> backend(Lab& lab, const Limits& limits) {
+  return cuda::make_backend(std::make_unique<StandIn>(lab), limits);
+}
+
 Device device(Lab& lab, const Limits& limits) {
-  return make_device([&lab, limits](int /*threads*/) {
-    return cuda::make_backend(std::make_unique<StandIn>(lab), limits);
-  });
+  return make_device([&lab, limits](int /*threads*/) { return backend(lab, limits); });
 }
 
 }  // namespace stand_in

@@ -19,6 +19,8 @@ struct Lab {
   /// Called in each `synchronize`, which fails if it throws.
   std::function<void()> on_synchronize;
 
+  int64_t allocations = 0;  ///< Of device memory and of pinned memory.
+  int64_t waits = 0;
   int64_t launches = 0;
   int64_t captures = 0;
   int64_t replays = 0;
@@ -26,6 +28,8 @@ struct Lab {
   std::vector<weft::detail::cuda::GemmCall> gemms;
 };
 
+std::unique_ptr<weft::detail::Backend> backend(Lab& lab,
+                                               const weft::detail::cuda::Limits& limits = {});
 weft::Device device(Lab& lab, const weft::detail::cuda::Limits& limits = {});
 
 }  // namespace stand_in
