@@ -191,14 +191,15 @@ Tensors callbacks_in_a_body(const ExecutorOptions& options) {
   return seen;
 }
 
-// Each device runs in the least memory that it can.
-Tensors loop_within_a_budget(ExecutorOptions options) {
-  const Node xs = given(random_tensor({4, 32, 8}, 1));
+// Each device runs in the least memory that it can, by computing the layers before the loop again,
+// or its steps from checkpoints.
+Tensors loop_within_a_budget(int layers, int64_t steps, ExecutorOptions options) {
+  const Node xs = given(random_tensor({steps, 32, 8}, 1));
   const Node w = weights_of({8, 8});
   Node h = xs;
-  for (int layer = 0; layer < 8; ++layer) h = tanh(matmul(h, w));
+  for (int layer = 0; layer < layers; ++layer) h = tanh(matmul(h, w));
   const auto body = [&](const Nodes& carry, const Nodes& x) {
-    return ScanResult{{tanh(matmul(carry[0], w) + x[0])}};
+    return ScanResult{{tanh(matmul(carry[0], w) * 0.3 + x[0])}};
   };
   const Nodes outputs = and_gradients(scan(body, {full({32, 8}, 0)}, {h}).carry, {w});
   const Function unlimited = Executor(options).compile({}, outputs);
@@ -227,7 +228,8 @@ Scenarios loop_scenarios() {
       of_calls("odeint", 1e-9, {3}, DType::f64, solved_ode),
       {"failures_in_bodies", 0, failures_in_bodies},
       {"callbacks_in_a_body", 0, callbacks_in_a_body},
-      {"loop_within_a_budget", 2e-5, loop_within_a_budget}};
+      {"short_loop_within_a_budget", 2e-5, std::bind_front(loop_within_a_budget, 8, 4)},
+      {"long_loop_within_a_budget", 2e-5, std::bind_front(loop_within_a_budget, 0, 50)}};
 }
 
 }  // namespace weft
