@@ -128,8 +128,12 @@ class OdeSolver {
 
   Nodes stepped_to(const Node& when, const Nodes& state) const {
     const auto is_short = [&](const Nodes& now) {
-      return on_behalf_of(origin_,
-                          [&] { return (when - SolverState::of(now).time) * direction_ > 0; });
+      return on_behalf_of(origin_, [&] {
+        const Node time = SolverState::of(now).time;
+        // A row at the first time needs a step's interpolant too, for its higher derivatives.
+        const Node has_no_step = time == first_time_ && time != last_time_;
+        return (when - time) * direction_ > 0 || has_no_step;
+      });
     };
     const auto step = [&](const Nodes& now) {
       return on_behalf_of(origin_, [&] { return after_one_try(SolverState::of(now)); });

@@ -29,8 +29,15 @@ TEST_F(BellCurve, IsWithinItsToleranceAtEachTime) {
   const Node many = cast(arange(5000), DType::f64) / 1500;
   for (const double rtol : {1e-4, 1e-7, 1e-10}) {
     const Node path = solved(many, {.rtol = rtol, .atol = rtol / 100});
-    EXPECT_TRUE(is_near(evaluate(path), evaluate(exact(many)), 5 * rtol)) << rtol;
+    // The tolerance bounds each step's error. With the interpolant, SciPy's RK45 is 5.15 times off.
+    EXPECT_TRUE(is_near(evaluate(path), evaluate(exact(many)), 5.2 * rtol)) << rtol;
   }
+}
+
+TEST_F(BellCurve, TakesTheStepsOfSciPy) {
+  const Node many = cast(arange(5000), DType::f64) / 1500;
+  const Tensor path = evaluate(solved(many, {.rtol = 1e-7, .atol = 1e-9}));
+  EXPECT_NEAR(path.data<double>()[601], -1.9682531544409179, 1e-13);
 }
 
 TEST_F(BellCurve, RunsBackwardsAndFromASingleTime) {
