@@ -8,13 +8,8 @@ using namespace weft;
 using Nodes = std::vector<Node>;
 
 Node lstm(const Node& x, const Node& y) {
-  const nn::LstmCell cell("rnn", 32, 128);
-  const auto step = [&](const Nodes& s, const Nodes& row) {
-    const nn::LstmState next = cell(row[0], {s[0], s[1]});
-    return ScanResult{.carry = {next.h, next.c}};
-  };
-  const Node last = scan(step, {full({16, 128}, 0), full({16, 128}, 0)}, {x}).carry[0];
-  return cross_entropy(linear("head", 128, 10)(last), y);
+  const Node last = nn::Lstm("rnn", 32, 128)(x).h;
+  return cross_entropy(linear("head", 128, 10)(squeeze(last, 0)), y);
 }
 
 Function ode(Executor& executor, const Nodes& inputs) {

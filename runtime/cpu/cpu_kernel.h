@@ -15,13 +15,14 @@ struct Frame {
   std::byte* shared;   ///< Workspace that a kernel's threads share.
   std::byte* scratch;  ///< Workspace for each thread, `scratch_stride` bytes apart.
   int64_t scratch_stride;
-  ThreadPool* pool;
+  ThreadPool* pool;  ///< Null where the work must stay on this thread.
   uint64_t callers_float_mode;
   double* seconds = nullptr;  ///< In a profile, where the times of a list's kernels add up.
 
   /// As ThreadPool::parallel_for, with `body(begin, end, scratch)`.
   template <class Body>
   void parallel_for(int64_t count, int64_t work, const Body& body) const {
+    if (pool == nullptr) return body(int64_t{0}, count, scratch);
     pool->parallel_for(count, work, [&](int64_t begin, int64_t end, int thread) {
       body(begin, end, scratch + thread * scratch_stride);
     });

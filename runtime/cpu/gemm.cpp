@@ -136,8 +136,12 @@ class TypedGemm {
       const RegisterBlock* by_rows = cols - col <= kLanes<T>       ? &kByRows<1>[0]
                                      : cols - col <= 2 * kLanes<T> ? &kByRows<2>[0]
                                                                    : &kByRows<kVectors>[0];
-      for (int64_t row = 0; row < a.rows; row += kRows) {
-        by_rows[smaller(kRows, a.rows - row) - 1](pass, c.row<T>(row) + col, a.row_offsets + row);
+      for (int64_t row = 0; row < a.rows;) {
+        // A block of very few rows has too few sums to hide their latency, so the last two share.
+        const int64_t left = a.rows - row;
+        const int64_t rows = left <= kRows ? left : left < 2 * kRows ? (left + 1) / 2 : kRows;
+        by_rows[rows - 1](pass, c.row<T>(row) + col, a.row_offsets + row);
+        row += rows;
       }
     }
   }

@@ -17,13 +17,16 @@ constexpr int64_t kTasksPerThread = 8;
 // Multiply-adds that cost as much as one simple operation of a map.
 constexpr int64_t kProductsPerOperation = 2;
 
-int64_t count_parts(int64_t batches, int64_t rows, int64_t cols, int64_t depth) {
+}  // namespace
+
+int64_t count_parts(const Extents& dims, int64_t depth) {
+  const int64_t rows = dims.end()[-2];
+  const int64_t cols = dims.back();
+  const int64_t batches = element_count(dims) / (rows * cols);
   const int64_t most =
       std::min(kMaxParts / batches, depth / std::max({kLeastDepthPerPart, 2 * rows, 2 * cols}));
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(most, 1))));
 }
-
-}  // namespace
 
 MatmulStrategy::MatmulStrategy(const Extents& dims, int64_t results, int64_t depth,
                                int64_t element_bytes, const Gemm& gemm, int threads) {
@@ -31,7 +34,7 @@ MatmulStrategy::MatmulStrategy(const Extents& dims, int64_t results, int64_t dep
   const int64_t rows = dims[col_axis - 1];
   const int64_t cols = dims[col_axis];
   const int64_t batches = element_count(dims) / (rows * cols);
-  parts = count_parts(batches, rows, cols, depth);
+  parts = count_parts(dims, depth);
   depth_per_pass = even_piece(ceil_div(depth, parts), kMaxDepth, 16);
   takes_one_pass = depth_per_pass == depth;
   work = batches * rows * round_up(cols, gemm.register_cols) * depth / kProductsPerOperation;

@@ -5,6 +5,9 @@
 
 namespace weft::detail::cpu {
 
+/// For a product of `dims`, which are (batch..., rows, cols): see `MatmulStrategy::parts`.
+int64_t count_parts(const Extents& dims, int64_t depth);
+
 /// How a product is cut up. The parts and the passes decide the order of the additions, so they
 /// follow the shape alone. No element's value depends on the blocks, which may follow the threads.
 struct MatmulStrategy {
