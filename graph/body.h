@@ -53,4 +53,7 @@ struct Body {
   }
 };
 
+/// "step 3 of scan at model.cpp:41", or only the call if that has one step at most.
+std::string describe_step(const Node& bundle, int64_t row, int64_t most_steps);
+
 }  // namespace weft::detail

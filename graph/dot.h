@@ -14,7 +14,8 @@ struct DotOptions {
 };
 
 /// The graph that computes `outputs`, in Graphviz's language. Each node shows its op, dtype, shape
-/// and source line, and those that a gradient rule made are drawn apart.
+/// and source line, and those that a gradient rule made are drawn apart. The body of a loop, a
+/// branch or a vmap is drawn in a frame.
 std::string to_dot(const std::vector<Node>& outputs, const DotOptions& options = {});
 
 }  // namespace weft

@@ -1,5 +1,6 @@
 #include <weft/graph/elements.h>
 #include <weft/graph/format.h>
+#include <weft/graph/shape_rules.h>
 
 #include <cmath>
 
@@ -22,6 +23,13 @@ std::string element_text(const Tensor& tensor, int64_t position) {
     if (std::isnan(convert<double>(value))) return "NaN";
     return fmt::format("{}", convert<std::conditional_t<Half<T>, float, T>>(value));
   });
+}
+
+Tensor copy_of_row(const Tensor& rows, int64_t index) {
+  Tensor row = Tensor::empty(with_axes_replaced(rows.shape(), 0, 1, {}), rows.dtype());
+  const std::span<std::byte> bytes = row.bytes();
+  std::ranges::copy(rows.bytes().subspan(index * bytes.size(), bytes.size()), bytes.begin());
+  return row;
 }
 
 }  // namespace weft::detail

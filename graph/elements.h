@@ -16,4 +16,6 @@ std::string index_text(const Extents& index);
 /// With the fewest digits that tell it from its neighbours.
 std::string element_text(const Tensor& tensor, int64_t position);
 
+Tensor copy_of_row(const Tensor& rows, int64_t index);
+
 }  // namespace weft::detail

@@ -123,6 +123,8 @@ std::vector<int64_t> LoopWriter::evaluate(const View& sizes) {
   BufferSet varies = tape_.set_of(joined({&call_.loop.inputs.carries, &call_.loop.inputs.slices}));
   spread(entries_of(once.loop), varies);
   if (varies[sizes.buffer]) fail("sizes and axes must be the same in every step and every row");
+  // Other invariants may vary in a loop around this one.
+  once.drop_unused_inputs();
   return outer_.evaluate(row_of(once.submit_to(outer_).stacked[0]));
 }
 

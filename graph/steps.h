@@ -51,6 +51,8 @@ struct StepInputs {
   std::vector<T> invariants = {};
 
   std::vector<T> all() const { return joined({&carries, &slices, &invariants}); }
+  /// Its position in `all`.
+  size_t first_invariant() const { return carries.size() + slices.size(); }
 
   /// `items`, in groups of the same sizes as these.
   template <class U>

@@ -3,20 +3,26 @@
 // other inputs are functions of that one.
 #include <weft/autodiff/backward.h>
 #include <weft/graph/bundle.h>
+#include <weft/graph/live_step.h>
+#include <weft/graph/trace.h>
 #include <weft/inspect/blame.h>
+#include <weft/inspect/loop_steps.h>
 
 #include <unordered_set>
 
 namespace weft::detail {
 namespace {
 
+NodeOrder gradient_paths(const WideGraph& graph, const Node& y) {
+  return topological_order({&y, 1}, [&](const Node& node, size_t input) {
+    return carries_gradient(node, input) && !graph.cut().contains(node);
+  });
+}
+
 class Search {
  public:
   Search(WideGraph& graph, const Node& y, const Node& x, const ProbeSettings& settings)
-      : graph_(graph),
-        x_(x),
-        settings_(settings),
-        order_(topological_order({&y, 1}, carries_gradient)) {
+      : graph_(graph), x_(x), settings_(settings), order_(gradient_paths(graph, y)) {
     follows_x_.insert(x);
     for (const Node& node : order_.nodes) {
       if (!inputs_following_x(node).empty()) follows_x_.insert(node);
@@ -70,7 +76,8 @@ class Search {
   }
 
   bool follows_x(const Node& node, size_t input) const {
-    return carries_gradient(node, input) && follows_x_.contains(node.inputs()[input]);
+    return carries_gradient(node, input) && !graph_.cut().contains(node) &&
+           follows_x_.contains(node.inputs()[input]);
   }
 
   // Only which parts exist matters, so each result can stand in for its own gradient.
@@ -106,12 +113,63 @@ class Search {
   std::unordered_map<Node, std::vector<Node>> parts_;
 };
 
+// A loop's derivative is made of those of its steps: at its live outputs, by its carries and by the
+// parameter for the input.
+std::optional<WrongRule> culprit_in_step(WideGraph& step, const GradientMismatch& of_loop,
+                                         const ProbeSettings& settings) {
+  const Node& bundle = producer_of(of_loop.of);
+  const Body& body = *body_of(bundle);
+  const std::vector<Node> parameters = body.parameters.all();
+  const std::array result{result_index(of_loop.of).value()};
+  const LiveStep live(body, result);
+  for (const Node& y : live.roots) {
+    const NodeOrder paths = gradient_paths(step, y);
+    for (size_t input = 0; input < parameters.size(); ++input) {
+      const Node& x = parameters[input];
+      const bool moves =
+          input < body.parameters.carries.size() || bundle.inputs()[input].is(of_loop.by);
+      if (!moves || x.is(y) || !paths.position.contains(x) || !is_float(y.dtype())) continue;
+      if (!DerivativeProbe(step, y, x, settings).finds_mismatch()) continue;
+      if (std::optional<WrongRule> rule = find_culprit(step, y, x, settings)) return rule;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<WrongRule> culprit_in_loop(WideGraph& graph, const GradientMismatch& of_loop,
+                                         const ProbeSettings& settings) {
+  constexpr int64_t kMostStepsTried = 64;
+  const InsideBodies inside;
+  const Node& bundle = producer_of(of_loop.of);
+  LoopSteps steps(graph, bundle);
+  const int64_t taken = steps.taken();
+  const int64_t tried = std::min(taken, kMostStepsTried);
+  for (int64_t index = 0; index < tried; ++index) {
+    const int64_t row = index * (taken - 1) / std::max<int64_t>(tried - 1, 1);
+    WideGraph step = steps.step(row);
+    if (std::optional<WrongRule> rule = culprit_in_step(step, of_loop, settings)) {
+      rule->steps.push_back(describe_step(bundle, row, steps.most()));
+      return rule;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-std::optional<GradientMismatch> find_culprit(WideGraph& graph, const Node& y, const Node& x,
-                                             const ProbeSettings& settings) {
+std::optional<WrongRule> find_culprit(WideGraph& graph, const Node& y, const Node& x,
+                                      const ProbeSettings& settings) {
   Search search(graph, y, x, settings);
-  return search.wrong_input_of(search.first_wrong_node(y));
+  const std::optional<GradientMismatch> mismatch =
+      search.wrong_input_of(search.first_wrong_node(y));
+  if (!mismatch) return std::nullopt;
+  if (body_of(producer_of(mismatch->of)) == nullptr) return WrongRule{*mismatch};
+  try {
+    return culprit_in_loop(graph, *mismatch, settings).value_or(WrongRule{*mismatch});
+  } catch (const Error&) {
+    // In the body of a derivative, a custom rule may use a node that only the forward step has.
+    return WrongRule{*mismatch};
+  }
 }
 
 }  // namespace weft::detail

@@ -61,18 +61,21 @@ std::string both_values(const GradientMismatch& mismatch, const std::string& of,
                      mismatch.analytic, source, mismatch.numeric);
 }
 
-std::string culprit_text(const std::optional<GradientMismatch>& culprit) {
-  if (!culprit) {
+std::string culprit_text(const std::optional<WrongRule>& rule) {
+  if (!rule) {
     return "No single op's rule is at fault. Kinks that cancel give this, as in relu(x) - relu(-x) "
            "at 0, and so do small errors that add up.";
   }
-  const Nodes& inputs = detail::producer_of(culprit->of).inputs();
-  const auto is_by = [&](const Node& input) { return input.is(culprit->by); };
+  const GradientMismatch& culprit = rule->mismatch;
+  const Nodes& inputs = detail::producer_of(culprit.of).inputs();
+  const auto is_by = [&](const Node& input) { return input.is(culprit.by); };
   const auto input = std::ranges::find_if(inputs, is_by) - inputs.begin();
-  return fmt::format("The first op whose own rule is wrong is {}:\n  {}\n  input {} is {}",
-                     printable(to_string(culprit->of)),
-                     both_values(*culprit, "output", fmt::format("input{}", input), "its rule"),
-                     input, printable(to_string(culprit->by)));
+  std::string place;
+  for (const std::string& step : rule->steps) place += "\n  in " + printable(step);
+  return fmt::format("The first op whose own rule is wrong is {}:\n  {}\n  input {} is {}{}",
+                     printable(to_string(culprit.of)),
+                     both_values(culprit, "output", fmt::format("input{}", input), "its rule"),
+                     input, printable(to_string(culprit.by)), place);
 }
 
 class Checker {
@@ -130,13 +133,14 @@ class Checker {
     result_.skipped += probe.skipped;
     if (differs) {
       result_.mismatch = probe.mismatch();
-      result_.culprit = find_culprit(graph_, y, x, settings);
+      const std::optional<WrongRule> rule = find_culprit(graph_, y, x, settings);
+      if (rule) result_.culprit = rule->mismatch;
       const std::string of =
           result_.order == 1 ? "y" : fmt::format("derivatives{}", result_.order - 1);
-      result_.report = fmt::format(
-          "A derivative of order {} is wrong, at the tolerance {:g}:\n  {}\n{}", result_.order,
-          settings.tolerance, both_values(*result_.mismatch, of, name, "the rules"),
-          culprit_text(result_.culprit));
+      result_.report =
+          fmt::format("A derivative of order {} is wrong, at the tolerance {:g}:\n  {}\n{}",
+                      result_.order, settings.tolerance,
+                      both_values(*result_.mismatch, of, name, "the rules"), culprit_text(rule));
       return false;
     }
     if (probe.compared > 0 || probe.skipped == 0) return true;

@@ -35,7 +35,8 @@ DerivativeProbe::DerivativeProbe(WideGraph& graph, const Node& of, const Node& b
     : of_(of), by_(by), settings_(settings), value_(graph.compile({of}, {by}, of)) {
   const SourceLocation location = of.origin().location;
   const Node mix = zeros_like({of, location});
-  gradient_ = graph.compile(Backward({of}, {by}).pull({mix}, location), {by, mix}, of);
+  gradient_ = graph.compile(Backward({of}, {by}, {.cut = graph.cut()}).pull({mix}, location),
+                            {by, mix}, of);
 
   const std::vector<Tensor> base = graph.evaluate({of, by});
   base_value_ = base[0];

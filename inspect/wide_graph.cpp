@@ -34,10 +34,6 @@ class Snapshot final : public Op {
   Tensor value_;
 };
 
-NodeOrder everything_under(std::span<const Node> roots) {
-  return topological_order(roots, [](const Node&, size_t) { return true; });
-}
-
 }  // namespace
 
 WideGraph::WideGraph(const Signature& signature, const Feeds& feeds, const Executor& variables)
@@ -45,17 +41,28 @@ WideGraph::WideGraph(const Signature& signature, const Feeds& feeds, const Execu
   for (const auto& [name, draws] : signature.streams) twins_of(draws);
 }
 
+WideGraph WideGraph::with(const Given& given) const {
+  WideGraph part = *this;
+  for (const auto& [node, value] : given) {
+    part.given_[node] = value;
+    part.cut_.insert(node);
+    part.twins_.erase(node);
+  }
+  return part;
+}
+
 void WideGraph::require_finite(const std::vector<Node>& nodes) {
   Executor({.check_finite = CheckFinite::results}).compile({}, twins_of(nodes))();
 }
 
 std::vector<Tensor> WideGraph::evaluate(const std::vector<Node>& nodes) {
-  return executor_.compile({}, twins_of(nodes))();
+  return executor_->compile({}, twins_of(nodes))();
 }
 
 Function WideGraph::compile(const std::vector<Node>& outputs, const std::vector<Node>& moved,
                             const Node& held) {
-  twins_of(outputs);
+  const std::vector<Node> order = everything_under(outputs).nodes;
+  twins_of(order);
   const NodeOrder under_held = everything_under({&held, 1});
   std::vector<Node> offsets;
   offsets.reserve(moved.size());
@@ -72,10 +79,10 @@ Function WideGraph::compile(const std::vector<Node>& outputs, const std::vector<
       twins.push_back((moving.contains(node) ? moving : twins_).at(node));
     return twins;
   };
-  for (const Node& node : everything_under(outputs).nodes) {
+  for (const Node& node : order) {
     const bool is_held = is_stop_gradient(node) && under_held.position.contains(node);
     const auto moves = [&](const Node& input) { return moving.contains(input); };
-    if (!is_held && std::ranges::any_of(node.inputs(), moves)) {
+    if (!is_held && !cut_.contains(node) && std::ranges::any_of(node.inputs(), moves)) {
       moving.emplace(node, widened(node, latest(node.inputs()), callback_dtype_));
     }
     for (size_t index = 0; index < moved.size(); ++index) {
@@ -84,7 +91,7 @@ Function WideGraph::compile(const std::vector<Node>& outputs, const std::vector<
       moving.insert_or_assign(node, sum);
     }
   }
-  return executor_.compile(offsets, latest(outputs));
+  return executor_->compile(offsets, latest(outputs));
 }
 
 std::vector<Node> WideGraph::twins_of(const std::vector<Node>& nodes) {
@@ -94,18 +101,27 @@ std::vector<Node> WideGraph::twins_of(const std::vector<Node>& nodes) {
     for (const Node& original : originals) twins.push_back(twins_.at(original));
     return twins;
   };
-  const auto is_new = [&](const Node& node, size_t /*input*/) { return !twins_.contains(node); };
+  const auto is_new = [&](const Node& node, size_t /*input*/) {
+    return !twins_.contains(node) && !cut_.contains(node);
+  };
   for (const Node& node : topological_order(nodes, is_new).nodes) {
     if (twins_.contains(node)) continue;
     node_dtype_ = coarser(node_dtype_, node.dtype());
-    twins_.emplace(node, leaf_info(node) != nullptr || constant_value(node) != nullptr
-                             ? leaf_twin(node)
-                             : widened(node, known_twins(node.inputs()), callback_dtype_));
+    twins_.emplace(
+        node, cut_.contains(node) || leaf_info(node) != nullptr || constant_value(node) != nullptr
+                  ? leaf_twin(node)
+                  : widened(node, known_twins(node.inputs()), callback_dtype_));
   }
   return known_twins(nodes);
 }
 
+NodeOrder WideGraph::everything_under(std::span<const Node> roots) const {
+  return topological_order(roots, [&](const Node& node, size_t) { return !cut_.contains(node); });
+}
+
 Node WideGraph::leaf_twin(const Node& leaf) {
+  if (cut_.contains(leaf))
+    return make_node(std::make_shared<Snapshot>(leaf.op().name(), given_.at(leaf)()), {});
   Tensor value = is_variable(leaf) ? variables_.get(leaf) : feeds_[leaf];
   if (is_draw(leaf)) value.data<int64_t>()[1] += draws_taken_[name_of(leaf)]++;
   return on_behalf_of(leaf.origin(), [&] {

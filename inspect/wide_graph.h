@@ -14,6 +14,13 @@ class WideGraph {
   /// The draws of `signature` get the counters that they have in its function.
   WideGraph(const Signature& signature, const Feeds& feeds, const Executor& variables);
 
+  /// A value for each of some nodes, which is asked for only if it is needed.
+  using Given = std::unordered_map<Node, std::function<Tensor()>>;
+  /// The same graph, but with these nodes as leaves, such as the parameters of a loop's body.
+  WideGraph with(const Given& given) const;
+  /// All such nodes.
+  const std::unordered_set<Node>& cut() const { return cut_; }
+
   /// Throws, naming the op at fault, for a value that is not finite.
   void require_finite(const std::vector<Node>& nodes);
   std::vector<Tensor> evaluate(const std::vector<Node>& nodes);
@@ -30,14 +37,17 @@ class WideGraph {
  private:
   std::vector<Node> twins_of(const std::vector<Node>& nodes);
   Node leaf_twin(const Node& leaf);
+  NodeOrder everything_under(std::span<const Node> roots) const;
 
   const Executor& variables_;
   std::unordered_map<Node, Tensor> feeds_;
   std::map<std::string, int64_t> draws_taken_;
+  Given given_;
+  std::unordered_set<Node> cut_;
   std::unordered_map<Node, Node> twins_;
   DType node_dtype_ = DType::f64;
   std::shared_ptr<DType> callback_dtype_ = std::make_shared<DType>(DType::f64);
-  Executor executor_;
+  std::shared_ptr<Executor> executor_ = std::make_shared<Executor>();
 };
 
 }  // namespace weft::detail

@@ -1,25 +1,13 @@
-#include <weft/graph/bundle.h>
 #include <weft/graph/elements.h>
 #include <weft/graph/format.h>
 #include <weft/graph/leaf_info.h>
-#include <weft/graph/node_data.h>
 #include <weft/runtime/execution/compiled_function.h>
 #include <weft/runtime/execution/non_finite_search.h>
-#include <weft/runtime/lower/finite_guards.h>
 
 #include <cmath>
 
 namespace weft::detail {
 namespace {
-
-std::vector<Node> value_inputs(const Node& result) {
-  const Node& node = producer_of(result);
-  std::vector<Node> inputs;
-  for (size_t input = 0; input < node.inputs().size(); ++input) {
-    if (use_of(node, input) == Use::value) inputs.push_back(node.inputs()[input]);
-  }
-  return inputs;
-}
 
 // "NaN in 2 of 6 elements, first at [0, 1]", and the position of that.
 std::pair<std::string, int64_t> census(const Tensor& tensor, int32_t worst) {
@@ -44,99 +32,45 @@ std::string input_text(const Tensor& input, const Tensor& output, int64_t positi
   return fmt::format("is from {:.6g} to {:.6g}", least, most);
 }
 
-}  // namespace
-
-/// Of one node. Positions are those in the signature's order.
-struct NonFiniteSearch::Finding {
-  int32_t worst = kFinite;
-  size_t maker = 0;            ///< The node where that came about.
-  bool is_deliberate = false;  ///< Its maker is a constant, such as the -inf of a mask.
-  /// For a NaN that was made of an infinity, the maker of that.
-  std::optional<size_t> cause = {};
+struct Culprit {
+  Finding finding;
+  std::string sequel = {};  ///< What became of its value.
 };
 
-NonFiniteSearch::NonFiniteSearch(std::shared_ptr<ExecutorState> executor, Signature signature)
-    : executor_(std::move(executor)), signature_(std::move(signature)) {}
-
-void NonFiniteSearch::run(std::span<const Tensor> feeds, bool in_every_op) {
-  if (!survey_) survey_ = compile({});
-  std::vector<Tensor> worsts;
-  survey_->run(feeds, worsts);
-  const std::vector<Finding> findings = trace(worsts);
-  const auto found = culprit(findings, in_every_op);
-  Team* const team = survey_->team();
-  if (team == nullptr) {
-    if (found) blame(findings, found->first, found->second, feeds);
-  } else if (team->agree([&] { return Intent{.has_news = found.has_value()}; })) {
-    // To blame an op is to run the graph again, which takes all ranks.
-    team->together([&] {
-      found ? blame(findings, found->first, found->second, feeds) : survey_->run(feeds, worsts);
-    });
-  }
-}
-
-std::optional<std::pair<size_t, std::string>> NonFiniteSearch::culprit(
-    const std::vector<Finding>& findings, bool in_every_op) const {
-  for (size_t index = 0; in_every_op && index < findings.size(); ++index) {
-    if (findings[index].worst != kFinite && !findings[index].is_deliberate) return {{index, ""}};
-  }
+std::optional<Culprit> culprit_in(const Survey& survey, const Survey::Sight& sight,
+                                  bool in_every_op) {
+  Inquiry inquiry{in_every_op};
+  const std::vector<Finding> findings = survey.trace(sight, {}, "", inquiry);
+  if (inquiry.is_over()) return Culprit{inquiry.first};
+  const Signature& signature = survey.signature();
   const auto of = [&](const Node& result) {
-    return findings[signature_.graph.order.position.at(result)];
+    return findings[signature.graph.order.position.at(result)];
   };
-  for (size_t slot = 0; slot < signature_.outputs.size(); ++slot) {
-    const Finding finding = of(signature_.outputs[slot]);
+  for (size_t slot = 0; slot < signature.outputs.size(); ++slot) {
+    const Finding finding = of(signature.outputs[slot]);
     if (finding.worst != kFinite)
-      return {{finding.maker, fmt::format("; it reached output {}", slot)}};
+      return Culprit{finding, fmt::format("; it reached output {}", slot)};
   }
-  for (const auto& [variable, value] : signature_.updates) {
+  for (const auto& [variable, value] : signature.updates) {
     if (of(value).worst == kFinite) continue;
-    return {{of(value).maker, fmt::format("; it reached the update of '{}'", name_of(variable))}};
+    return Culprit{of(value), fmt::format("; it reached the update of '{}'", name_of(variable))};
   }
   return std::nullopt;
 }
 
-std::vector<NonFiniteSearch::Finding> NonFiniteSearch::trace(std::span<const Tensor> worsts) const {
-  std::vector<Finding> findings(signature_.graph.order.nodes.size());
-  for (size_t index = 0, slot = 0; index < findings.size(); ++index) {
-    if (!signature_.graph.computed[index]) continue;
-    const Node& node = signature_.graph.order.nodes[index];
-    const auto earliest_input_with = [&](int32_t worst) {
-      const auto rank = [](const Finding* x) { return std::pair(x->is_deliberate, x->maker); };
-      const Finding* earliest = nullptr;
-      for (const Node& input : value_inputs(node)) {
-        const Finding* other = &findings[signature_.graph.order.position.at(input)];
-        if (other->worst == worst && (!earliest || rank(other) < rank(earliest))) earliest = other;
-      }
-      return earliest;
-    };
-    Finding& finding = findings[index];
-    finding = {worsts[slot++].item<int32_t>(), index, constant_value(node) != nullptr};
-    if (finding.worst == kFinite) continue;
-    if (const Finding* inherited = earliest_input_with(finding.worst)) {
-      finding = *inherited;
-    } else if (const Finding* infinite = earliest_input_with(kInfinite)) {
-      if (!infinite->is_deliberate) finding.cause = infinite->maker;
-    }
-  }
-  return findings;
+const NonFiniteSource& root_of(const Finding& finding) {
+  return finding.cause ? *finding.cause : *finding.source;
 }
 
-void NonFiniteSearch::blame(const std::vector<Finding>& findings, size_t index, std::string sequel,
-                            std::span<const Tensor> feeds) const {
-  if (const std::optional<size_t> cause = findings[index].cause) {
-    const Node& spoiler = signature_.graph.order.nodes[index];
-    sequel.insert(0, "; it became NaN in " + describe_call(spoiler.origin(), spoiler.op().name()));
-    index = *cause;
-  }
-  const Node& node = signature_.graph.order.nodes[index];
+[[noreturn]] void blame(const Culprit& culprit) {
+  const NonFiniteSource& root = root_of(culprit.finding);
+  const Node& node = root.node;
   std::vector<Node> shown = value_inputs(node);
   shown.push_back(node);
-  std::vector<Tensor> values;
-  compile(shown)->run(feeds, values);
-  values.erase(values.begin(), values.end() - std::ssize(shown));
+  const std::vector<Tensor> values = root.survey->values_of(shown, root.feeds);
 
   const Tensor& output = values.back();
-  const auto [found, position] = census(output, findings[index].worst);
+  const auto [found, position] = census(output, root.worst);
   std::string cause = leaf_info(node) != nullptr
                           ? fmt::format("'{}' holds {}", name_of(node), found)
                           : fmt::format("{} gave {}", node.op().name(), found);
@@ -144,24 +78,40 @@ void NonFiniteSearch::blame(const std::vector<Finding>& findings, size_t index, 
     cause += fmt::format("{} input {} {}", input == 0 ? ", where" : " and", input,
                          input_text(values[input], output, position));
   }
-  throw error_at(node.origin(), cause + sequel, node.op().name());
+  cause += root.place;
+  if (culprit.finding.cause) {
+    const NonFiniteSource& spoiler = *culprit.finding.source;
+    cause +=
+        fmt::format("; it became NaN in {}{}",
+                    describe_call(spoiler.node.origin(), spoiler.node.op().name()), spoiler.place);
+  }
+  throw error_at(node.origin(), cause + culprit.sequel, node.op().name());
 }
 
-// Watching every node also keeps every random draw, and so the counter that each has in the step.
-std::shared_ptr<CompiledFunction> NonFiniteSearch::compile(
-    const std::vector<Node>& last_outputs) const {
-  std::vector<Node> outputs;
-  for (size_t index = 0; index < signature_.graph.computed.size(); ++index) {
-    if (signature_.graph.computed[index]) {
-      outputs.push_back(worst_of(signature_.graph.order.nodes[index]));
-    }
+}  // namespace
+
+NonFiniteSearch::NonFiniteSearch(std::shared_ptr<ExecutorState> executor, Signature signature)
+    : executor_(std::move(executor)), signature_(std::move(signature)) {}
+
+void NonFiniteSearch::run(std::span<const Tensor> feeds, bool in_every_op) {
+  if (!survey_) survey_ = std::make_unique<Survey>(executor_, signature_, false);
+  const Survey::Sight sight = survey_->look({feeds.begin(), feeds.end()});
+  std::optional<Culprit> found;
+  const auto search = [&] {
+    found = culprit_in(*survey_, sight, in_every_op);
+    return Intent{.has_news = found.has_value()};
+  };
+  Team* const team = survey_->function().team();
+  if (team == nullptr) {
+    search();
+    if (found) blame(*found);
+  } else if (team->agree(search)) {
+    // To blame an op outside all bodies is to run the graph again, which takes all ranks.
+    team->together([&] {
+      if (!found || root_of(found->finding).survey != survey_.get()) survey_->look(sight.feeds);
+      if (found) blame(*found);
+    });
   }
-  outputs.insert(outputs.end(), last_outputs.begin(), last_outputs.end());
-  // An error about the budget would hide the one that the search is there to give.
-  constexpr int64_t kNoBudget = 0;
-  return std::make_shared<CompiledFunction>(executor_,
-                                            Signature(signature_.inputs, std::move(outputs), {}),
-                                            CheckFinite::off, kNoBudget, &signature_);
 }
 
 }  // namespace weft::detail

@@ -2,12 +2,9 @@
 // op at fault.
 #pragma once
 
-#include <weft/runtime/lower/signature.h>
+#include <weft/runtime/execution/survey.h>
 
 namespace weft::detail {
-
-class CompiledFunction;
-struct ExecutorState;
 
 class NonFiniteSearch {
  public:
@@ -19,19 +16,9 @@ class NonFiniteSearch {
   void run(std::span<const Tensor> feeds, bool in_every_op);
 
  private:
-  struct Finding;
-
-  std::vector<Finding> trace(std::span<const Tensor> worsts) const;
-  /// The position of the node at fault, and what became of its value.
-  std::optional<std::pair<size_t, std::string>> culprit(const std::vector<Finding>& findings,
-                                                        bool in_every_op) const;
-  [[noreturn]] void blame(const std::vector<Finding>& findings, size_t index, std::string sequel,
-                          std::span<const Tensor> feeds) const;
-  std::shared_ptr<CompiledFunction> compile(const std::vector<Node>& last_outputs) const;
-
   std::shared_ptr<ExecutorState> executor_;
   Signature signature_;
-  std::shared_ptr<CompiledFunction> survey_;
+  std::unique_ptr<Survey> survey_;
 };
 
 }  // namespace weft::detail

@@ -42,7 +42,8 @@ PlannedStep lowered_step(const Signature& signature, std::span<const Tensor> fee
       .place = executor.team != nullptr ? executor.team->place() : Place{},
       .lazy_reshape = executor.options.lazy_reshape,
       .most_batched_bytes = thrift.most_batched_bytes,
-      .checkpoints_loops = thrift.checkpoints};
+      .checkpoints_loops = thrift.checkpoints,
+      .clears_stacks = signature.clears_stacks};
   step.list = lower_step(signature, feeds, recording, evaluate_on_host);
   return step;
 }

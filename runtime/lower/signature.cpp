@@ -39,15 +39,29 @@ Signature::Signature(std::vector<Node> placeholders, std::vector<Node> results, 
   std::vector<Node> roots = outputs;
   for (const auto& [variable, value] : updates) roots.insert(roots.end(), {value, variable});
   std::ranges::for_each(roots, require_in_reach);
-  graph = Subgraph(roots);
+  take_graph(roots);
+}
+
+Signature Signature::of_part(std::vector<Node> given, std::vector<Node> results) {
+  Signature part;
+  part.inputs = std::move(given);
+  part.outputs = std::move(results);
+  part.take_graph(part.outputs);
+  return part;
+}
+
+void Signature::take_graph(const std::vector<Node>& roots) {
+  const std::unordered_set<Node> fed(inputs.begin(), inputs.end());
+  graph = Subgraph(roots, fed);
   for (const Node& node : graph.order.nodes) {
+    if (fed.contains(node)) continue;
     if (is_draw(node)) {
       // One that is here for a dynamic shape alone would shift the counters of the others.
       if (graph.is_computed(node)) streams[name_of(node)].push_back(node);
     } else if (is_variable(node)) {
       variables.push_back(node);
     }
-    if (is_placeholder(node) && !fed.contains(node)) {
+    if (is_placeholder(node)) {
       fail("the placeholder '{}' is needed, but is not among the inputs", name_of(node));
     }
   }

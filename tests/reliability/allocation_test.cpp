@@ -51,6 +51,23 @@ TEST(Allocation, ConvolutionAttentionAndDropoutAllocateNothing) {
   EXPECT_EQ(allocations_of([&] { step.run(feeds, results); }), 0);
 }
 
+TEST(Allocation, LoopsBranchesAndVmapAllocateNothing) {
+  using Nodes = std::vector<Node>;
+  const Node x = placeholder("x", {Dim::dynamic(), 16, 8});
+  const Node start = nn::Lstm("rnn", 8, 64)(x).h;
+  const Node path = odeint([](const Node& y, const Node& /*t*/) { return -tanh(y); }, start,
+                           constant(Tensor::of<float>({2}, {0, 1})));
+  const auto folded = [](const Nodes& row) {
+    return cond(
+        reduce_sum(row[0]) > 0, [&] { return row; }, [&] { return Nodes{sin(row[0])}; });
+  };
+  const Node loss = reduce_mean(square(vmap(folded, {path})[0]));
+  const Function step = Executor({.threads = 2}).compile({x}, {loss}, Adam().minimize(loss));
+  const std::vector feeds{init::normal()({30, 16, 8}, DType::f32, 1)};
+  std::vector<Tensor> results = step(feeds);
+  EXPECT_EQ(allocations_of([&] { step.run(feeds, results); }), 0);
+}
+
 TEST(Allocation, FedAxesAndLargeReductionsAllocateNothing) {
   const Node x = placeholder("x", {512, 512});
   const Node axis = placeholder("axis", {}, DType::i64);

@@ -1,10 +1,10 @@
 #include <weft/graph/format.h>
+#include <weft/graph/live_step.h>
 #include <weft/graph/loop_writer.h>
 #include <weft/graph/lowering.h>
 #include <weft/transforms/detail/loop_lowering.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 namespace weft::detail {
@@ -19,18 +19,17 @@ class LoopLowering {
         steps_(steps_within(context.types().type(context.types().input_count() - 1)).value()),
         writer_(context.sink(),
                 {.form = body_.form, .steps = steps_, .histories = wanted_histories()},
-                context.frame().source) {
-    find_what_is_needed();
-  }
+                context.frame().source),
+        live_(body_, context.frame().wanted_results) {}
 
   std::vector<View> run() {
-    Lowering lowering(graph_, writer_, context_.rank(), context_.ranks());
+    Lowering lowering(live_.graph, writer_, context_.rank(), context_.ranks());
     give_parameters(lowering);
     lowering.run();
 
     StepOutputs<size_t> indices;
     StepOutputs<View> outputs;
-    for (const size_t index : results_) {
+    for (const size_t index : live_.results) {
       const auto [role, node] = body_.result(index);
       Body::group_of(indices, role).push_back(index);
       Body::group_of(outputs, role).push_back(lowering.view_of(node));
@@ -53,46 +52,27 @@ class LoopLowering {
                                  [&](size_t index) { return index >= body_.output_count(); });
   }
 
-  bool is_read(const Node& parameter) const {
-    return graph_.order.position.contains(parameter) && graph_.is_computed(parameter);
-  }
-
-  // The wanted results, and then each carry that any of them reads.
-  void find_what_is_needed() {
-    results_.insert(context_.frame().wanted_results.begin(), context_.frame().wanted_results.end());
-    if (body_.form.ending == Ending::when_flag_falls) results_.insert(0);
-    const std::unordered_set<Node> cut = body_.cut();
-    for (size_t known = 0; known < results_.size();) {
-      known = results_.size();
-      std::vector<Node> roots;
-      for (const size_t index : results_) roots.push_back(body_.result(index).node);
-      graph_ = Subgraph(roots, cut);
-      for (size_t carry = 0; carry < body_.parameters.carries.size(); ++carry) {
-        if (is_read(body_.parameters.carries[carry])) results_.insert(carry);
-      }
-    }
-  }
-
   void give_parameters(Lowering& lowering) {
     const auto give = [&](const Node& parameter, TensorType type, View view) {
-      if (graph_.order.position.contains(parameter))
+      if (live_.graph.order.position.contains(parameter))
         lowering.give(parameter, std::move(type), std::move(view));
     };
     const ShapeContext& types = context_.types();
     size_t input = 0;
     for (const Node& parameter : body_.parameters.carries) {
-      const View view = results_.contains(input) ? writer_.carry(context_.input(input)) : View();
+      const View view =
+          live_.results.contains(input) ? writer_.carry(context_.input(input)) : View();
       give(parameter, {types.shape(input), types.dtype(input)}, view);
       ++input;
     }
     for (const Node& parameter : body_.parameters.slices) {
       const TensorType type = row_type(input);
-      give(parameter, type, is_read(parameter) ? writer_.slice(context_.input(input)) : View());
+      give(parameter, type, live_.reads(parameter) ? writer_.slice(context_.input(input)) : View());
       ++input;
     }
     bool is_count = body_.form.ending == Ending::at_count;
     for (const Node& parameter : body_.parameters.invariants) {
-      const bool is_needed = std::exchange(is_count, false) || is_read(parameter);
+      const bool is_needed = std::exchange(is_count, false) || live_.reads(parameter);
       give(parameter, types.type(input),
            is_needed ? writer_.invariant(context_.input(input)) : View());
       ++input;
@@ -121,8 +101,7 @@ class LoopLowering {
   OpContext& context_;
   const int64_t steps_;
   LoopWriter writer_;
-  std::set<size_t> results_;
-  Subgraph graph_;
+  const LiveStep live_;
 };
 
 }  // namespace
