@@ -20,6 +20,26 @@ bool parse(const char* text, uint64_t& number) {
   return error == std::errc{} && stop == end;
 }
 
+bool all_pass(uint64_t first, uint64_t count, const weft::RandomGraphOptions& kind) {
+  weft::RandomGraphTally tally;
+  int64_t faults = 0;
+  for (uint64_t done = 0; done < count; ++done) {
+    if (done > 0 && done % 5000 == 0) fmt::print(stderr, "{} of {}\n", done, count);
+    current_seed = first + done;
+    const std::string fault = weft::check_random_graph(current_seed, tally, kind);
+    if (fault.empty()) continue;
+    fmt::print(stderr, "{}\n", fault);
+    ++faults;
+  }
+  fmt::print(
+      "{} faults in {} graphs {} transforms, of {} rules. Ill-conditioned: {}. Finite differences: "
+      "{} agreed, {} unsteady. Steps failed on purpose: {}.\n",
+      faults, count, kind.transforms ? "with" : "without", tally.uses_of_rules.size(),
+      tally.ill_conditioned + tally.rounded_elsewhere, tally.differences_agreed,
+      tally.differences_unsteady, tally.failed_steps);
+  return faults == 0;
+}
+
 }  // namespace
 
 int main(int count_of_words, char** words) {
@@ -32,20 +52,6 @@ int main(int count_of_words, char** words) {
 #ifdef __SANITIZE_ADDRESS__
   __sanitizer_set_death_callback([] { fmt::print(stderr, "at seed {}\n", current_seed); });
 #endif
-  weft::RandomGraphTally tally;
-  int64_t faults = 0;
-  for (uint64_t done = 0; done < count; ++done) {
-    if (done > 0 && done % 5000 == 0) fmt::print(stderr, "{} of {}\n", done, count);
-    current_seed = first + done;
-    const std::string fault = weft::check_random_graph(current_seed, tally);
-    if (fault.empty()) continue;
-    fmt::print(stderr, "{}\n", fault);
-    ++faults;
-  }
-  fmt::print(
-      "{} faults in {} graphs of {} rules. Ill-conditioned: {}. Finite differences: {} agreed, {} "
-      "unsteady. Steps failed on purpose: {}.\n",
-      faults, count, tally.uses_of_rules.size(), tally.ill_conditioned, tally.differences_agreed,
-      tally.differences_unsteady, tally.failed_steps);
-  return faults == 0 ? 0 : 1;
+  const bool flat_pass = all_pass(first, count, {});
+  return all_pass(first, count, {.transforms = true}) && flat_pass ? 0 : 1;
 }

@@ -8,7 +8,7 @@ namespace {
 size_t last_value(const Choices& choices) { return choices.graph.exact.values.size() - 1; }
 
 bool try_a_rule(Choices& choices, size_t operand) {
-  const Rule& rule = all_rules()[choices.pick(0, std::ssize(all_rules()) - 1)];
+  const Rule& rule = choices.some_rule();
   if (!choices.try_to_add(rule.build, operand)) return false;
   choices.graph.rules.emplace_back(rule.name);
   return true;

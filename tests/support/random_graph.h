@@ -17,6 +17,8 @@ struct RandomStep {
 struct RandomGraphOptions {
   bool narrow_floats = true;  ///< Whether some seeds use f32, f16 and bf16 beside f64.
   bool large = true;          ///< Whether some have sizes that are split over tiles and threads.
+  /// Whether it has loops, branches and vmaps, which the exact step has unrolled.
+  bool transforms = false;
   /// Unless 0, it seeds changes to the last two bits of each rule's result in the exact step.
   uint64_t jitter = 0;
 };
@@ -34,7 +36,7 @@ struct RandomGraph {
   RandomStep vague;
   std::vector<Leaf> leaves;
   std::vector<size_t> index_feeds;  ///< Those that an op checks against a range.
-  std::vector<std::string> rules;   ///< In the order of their use.
+  std::vector<std::string> rules;   ///< In the order of their use, a body's before its own.
   DType narrowest = DType::f64;     ///< No value is a float of less precision.
   bool has_true_gradients = true;   ///< Not with `stop_gradient`.
 };

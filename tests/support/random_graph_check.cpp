@@ -124,7 +124,7 @@ State run_plainly(const RandomGraph& graph) {
 // The plans add in different orders. A tie, a rounding to a half type or a steep function can make
 // any difference of that, but then the plain plan is as sensitive to the last bits of its values.
 void check_agreement(const RandomGraph& graph, const State& optimised, uint64_t seed,
-                     RandomGraphTally& tally) {
+                     RandomGraphOptions kind, RandomGraphTally& tally) {
   constexpr size_t kJitters = 16;
   std::vector<State> jittered;
   for (const auto& [name, expected] : run_plainly(graph)) {
@@ -132,7 +132,8 @@ void check_agreement(const RandomGraph& graph, const State& optimised, uint64_t 
     double allowed = tolerance_for(graph.narrowest);
     for (size_t index = 0; error > allowed && index < kJitters; ++index) {
       if (index == jittered.size()) {
-        jittered.push_back(run_plainly(random_graph(seed, {.jitter = 1 + index})));
+        kind.jitter = 1 + index;
+        jittered.push_back(run_plainly(random_graph(seed, kind)));
       }
       allowed = std::max(allowed, 4 * distance(jittered[index].at(name), expected));
     }
@@ -140,21 +141,21 @@ void check_agreement(const RandomGraph& graph, const State& optimised, uint64_t 
     throw std::logic_error(
         fmt::format("{} is off by {}, where {} is allowed", name, error, allowed));
   }
-  if (!jittered.empty()) ++tally.ill_conditioned;
+  if (jittered.empty()) return;
+  ++(kind.transforms && is_half(graph.narrowest) ? tally.rounded_elsewhere : tally.ill_conditioned);
 }
 
 // The least budget that the step takes makes it compute as much again as it can.
-void check_least_budget(const RandomGraph& graph, ExecutorOptions options, const State& results) {
+State run_in_least_budget(const RandomGraph& graph, ExecutorOptions options) {
   options.memory_budget = 1;
   try {
-    Trial(graph, graph.vague, options).run();
-    return;  // It needs no arena.
+    return Trial(graph, graph.vague, options).run();  // It needs no arena.
   } catch (const Error& error) {
     const std::string message = error.what();
     if (message.find("memory_budget") == std::string::npos) throw;
     options.memory_budget = std::stoll(message.substr(message.rfind(' ')));
   }
-  Trial::require_same_bits(Trial(graph, graph.vague, options).run(), results, "a budget changed");
+  return Trial(graph, graph.vague, options).run();
 }
 
 // Along one random direction of all leaves. A slope that disagrees is a fault unless the
@@ -200,21 +201,27 @@ void check_gradients(Trial& trial, const State& results, uint64_t seed, RandomGr
 
 }  // namespace
 
-std::string check_random_graph(uint64_t seed, RandomGraphTally& tally) {
+std::string check_random_graph(uint64_t seed, RandomGraphTally& tally,
+                               const RandomGraphOptions& kind) {
   RandomGraph graph;
   // Mostly with every optimisation, and else with some.
   ExecutorOptions options = all_options()[seed % 4 == 0 ? seed / 4 % 7 : 0];
   options.threads = static_cast<int>(1 + seed % 3);
   try {
-    graph = random_graph(seed);
+    graph = random_graph(seed, kind);
     ++tally.graphs;
     for (const std::string& rule : graph.rules) ++tally.uses_of_rules[rule];
     check_bounds(graph);
 
     Trial trial(graph, graph.vague, options);
     const State results = trial.run();
-    check_agreement(graph, results, seed, tally);
-    if (seed % 5 == 0) check_least_budget(graph, options, results);
+    check_agreement(graph, results, seed, kind, tally);
+    if (seed % 5 == 0) {
+      const State thrifty = run_in_least_budget(graph, options);
+      // A budget changes the blocks of a loop, and so the order of its sums over the steps.
+      if (kind.transforms) check_agreement(graph, thrifty, seed, kind, tally);
+      if (!kind.transforms) Trial::require_same_bits(thrifty, results, "a budget changed");
+    }
     if (!graph.index_feeds.empty()) {
       if (trial.refuses_bad_index(graph.index_feeds.back())) ++tally.failed_steps;
       Trial::require_same_bits(trial.run(), results, "a second run changed");
@@ -224,7 +231,8 @@ std::string check_random_graph(uint64_t seed, RandomGraphTally& tally) {
     }
     return "";
   } catch (const std::exception& fault) {
-    return fmt::format("seed {}: {} (rules: {}; down to {}; {})", seed, fault.what(),
+    return fmt::format("seed {}{}: {} (rules: {}; down to {}; {})", seed,
+                       kind.transforms ? " with transforms" : "", fault.what(),
                        fmt::join(graph.rules, ", "), to_string(graph.narrowest), describe(options));
   }
 }

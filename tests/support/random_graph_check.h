@@ -12,6 +12,9 @@ struct RandomGraphTally {
   int64_t graphs = 0;
   /// The plans differed, but by no more than the plain one does when its last bits are jittered.
   int64_t ill_conditioned = 0;
+  /// The same with a half type in a loop, which sums in f32 what the unrolled graph rounds each
+  /// time.
+  int64_t rounded_elsewhere = 0;
   int64_t differences_agreed = 0;
   int64_t differences_unsteady = 0;  ///< At a kink, or not finite.
   int64_t failed_steps = 0;          ///< Refused for a bad index, with the variables intact.
@@ -23,6 +26,7 @@ struct RandomGraphTally {
 /// - the optimised vague step gives the outputs and the variables of the plain exact one,
 /// - it gives the same bits again after a step that a bad index failed, which changed no variable,
 /// - in f64, its gradients agree with finite differences.
-std::string check_random_graph(uint64_t seed, RandomGraphTally& tally);
+std::string check_random_graph(uint64_t seed, RandomGraphTally& tally,
+                               const RandomGraphOptions& kind = {});
 
 }  // namespace weft

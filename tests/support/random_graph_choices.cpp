@@ -6,6 +6,7 @@ namespace weft {
 namespace {
 
 constexpr int64_t kMostAxes = 6;
+constexpr int kMostNestedBodies = 3;
 // No sum of a few round numbers, so that a comparison with it does not hang on rounding.
 constexpr double kThreshold = 0.1234567;
 
@@ -24,6 +25,7 @@ Node jittered(const Node& x, uint64_t seed) {
 Choices::Choices(uint64_t seed, const RandomGraphOptions& options)
     : engine_(seed),
       jitter_(options.jitter),
+      has_transforms_(options.transforms),
       is_large_(one_in(50) && options.large),
       most_elements_(is_large_ ? 60'000 : 2'000) {
   const DType narrow = one_of({DType::f32, DType::f32, DType::f32, DType::f16, DType::bf16});
@@ -52,6 +54,10 @@ DType Choices::any_dtype() {
 
 Size Choices::size(int64_t value) {
   if (!one_in(4) || !is_vague_) return value;
+  return fed(value);
+}
+
+Node Choices::fed(int64_t value) {
   fed_sizes_.emplace_back(placeholder("n", {}, DType::i64), Tensor::full({}, value, DType::i64));
   return fed_sizes_.back().first;
 }
@@ -103,6 +109,25 @@ Extents Choices::dims_with(int64_t axis, int64_t length) const {
 }
 
 Node Choices::other(const Extents& dims, DType dtype) {
+  return depth_ > 0 && coin() ? value_of_a_body(dims, dtype) : value_of_the_graph(dims, dtype);
+}
+
+Node Choices::value_of_a_body(const Extents& dims, DType dtype) {
+  const auto start = static_cast<size_t>(pick(0, 100));
+  for (size_t tried = 0; tried < locals_.size(); ++tried) {
+    const auto& [value, found] = locals_[(start + tried) % locals_.size()];
+    if (element_count(found) != element_count(dims)) continue;
+    if (is_float(value.dtype()) != is_float(dtype)) continue;
+    return cast(found == dims ? value : reshape(value, dims), dtype);
+  }
+  if (numbers_.empty()) return value_of_the_graph(dims, dtype);
+  Extents two_rows = dims;
+  two_rows.insert(two_rows.begin(), 2);
+  const Node table = value_of_the_graph(two_rows, dtype);
+  return gather(table, some_step_number().node % 2, 0);
+}
+
+Node Choices::value_of_the_graph(const Extents& dims, DType dtype) {
   const auto start = static_cast<size_t>(pick(0, 100));
   const bool wants_known = !one_in(4);
   for (size_t tried = 0; wants_known && tried < known_values_; ++tried) {
@@ -134,8 +159,9 @@ Node Choices::beside(const Node& x) {
 Node Choices::indices(const Extents& dims, int64_t low, int64_t end) {
   if (end <= low) throw Error("there is no valid index");
   const DType dtype = one_of({DType::i64, DType::i32});
-  if (one_in(3)) return other(dims, dtype) * 7 % (end - low) + low;
-  if (!is_vague_) graph.index_feeds.push_back(graph.exact.feeds.size());
+  if (one_in(depth_ > 0 ? 2 : 3)) return other(dims, dtype) * 7 % (end - low) + low;
+  if (next_value_ == graph.exact.values.size())
+    graph.index_feeds.push_back(graph.exact.feeds.size());
   return leaf(Kind::placeholder, dims, dtype, static_cast<double>(low), static_cast<double>(end));
 }
 
@@ -160,7 +186,7 @@ Shape Choices::vague_shape(const Extents& dims, uint64_t seed) {
 // The first run of a rule makes the leaf for both steps.
 Node Choices::leaf(Kind kind, const Extents& dims, DType dtype, double low, double high) {
   const uint64_t seed = engine_();
-  if (is_vague_) return graph.vague.values[next_value_++];
+  if (next_value_++ < graph.exact.values.size()) return step().values[next_value_ - 1];
   if (element_count(dims) > most_elements_) throw Error("the leaf is too large");
   const Tensor value = random_tensor(dims, seed, dtype, low, high);
   const std::string name = leaf_name(graph.exact.values.size());
@@ -193,17 +219,75 @@ void Choices::add_first_leaf() {
 }
 
 void Choices::add_variable(const Extents& dims, DType dtype) {
+  next_value_ = graph.exact.values.size();
   leaf(Kind::variable, dims, dtype, 0, 2);
+}
+
+const Rule& Choices::some_rule() {
+  const bool nests = has_transforms_ && depth_ < kMostNestedBodies && one_in(depth_ == 0 ? 2 : 3);
+  const std::vector<Rule>& rules = nests ? transform_rules() : all_rules();
+  while (true) {
+    const Rule& rule = rules[pick(0, std::ssize(rules) - 1)];
+    if (depth_ == 0 || rule.suits_a_body) return rule;
+  }
+}
+
+Choices::Count Choices::count(int64_t most) {
+  const int64_t value = pick(0, most);
+  Count own{is_vague_ ? fed(value) : full({}, value, DType::i64), value};
+  if (numbers_.empty() || one_in(4)) return own;
+  const Count& number = some_step_number();
+  return {(own.node + number.node) % (most + 1), (value + number.value) % (most + 1)};
+}
+
+void Choices::in_body(const Place& start, const std::vector<Value>& inputs,
+                      const std::optional<Count>& number, const std::function<void()>& build) {
+  engine_ = start.engine;
+  next_value_ = start.next_value;
+  next_result_ = start.next_result;
+  const std::tuple outside(operand_, dims_, depth_, locals_, numbers_);
+  ++depth_;
+  locals_.insert(locals_.end(), inputs.begin(), inputs.end());
+  if (number) numbers_.push_back(*number);
+  build();
+  std::tie(operand_, dims_, depth_, locals_, numbers_) = outside;
+}
+
+Choices::Value Choices::after_rules(Value x) {
+  for (int left = one_of({0, 1, 1, 1, 2, 2, 3}); left > 0; --left) {
+    const Rule& rule = some_rule();
+    operand_ = x.node;
+    dims_ = x.dims;
+    x.node = rule.build(*this);
+    if (next_result_ == results_.size()) {
+      results_.push_back(dims_within_limits(x.node));
+      graph.rules.emplace_back(rule.name);
+    }
+    x.dims = results_[next_result_++];
+    if (jitter_ != 0 && !is_vague_) x.node = jittered(x.node, jitter_ * 1000 + 500 + next_result_);
+    locals_.push_back(x);
+  }
+  return x;
+}
+
+Extents Choices::dims_within_limits(const Node& exact) const {
+  Extents dims = exact.shape().extents();
+  if (std::ssize(dims) > kMostAxes || element_count(dims) > most_elements_)
+    throw Error("too large");
+  return dims;
 }
 
 bool Choices::try_to_add(const Build& build, size_t operand) {
   const RandomGraph before = graph;
   const std::mt19937_64 start = engine_;
-  known_values_ = next_value_ = graph.exact.values.size();
+  known_values_ = graph.exact.values.size();
+  results_.clear();
   known_leaves_ = graph.leaves.size();
   const auto run = [&](bool is_vague) {
     is_vague_ = is_vague;
     engine_ = start;
+    next_value_ = known_values_;
+    next_result_ = 0;
     operand_ = step().values[operand];
     dims_ = graph.exact.values[operand].shape().extents();
     Node result = build(*this);
@@ -213,11 +297,12 @@ bool Choices::try_to_add(const Build& build, size_t operand) {
   Node exact;
   try {
     exact = run(false);
-    const Extents dims = exact.shape().extents();
-    if (std::ssize(dims) > kMostAxes || element_count(dims) > most_elements_)
-      throw Error("too large");
+    dims_within_limits(exact);
   } catch (const Error&) {
     graph = before;
+    depth_ = 0;
+    locals_.clear();
+    numbers_.clear();
     return false;
   }
   // What is valid on fixed shapes is valid on their bounds, so an error here is a fault.

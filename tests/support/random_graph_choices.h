@@ -7,11 +7,30 @@
 
 namespace weft {
 
+struct Rule;
+
 /// A rule runs twice on the same random numbers: for the exact step, and then for the vague one.
 /// So it must decide by `dims()` and its draws alone, never by a node's shape.
 class Choices {
  public:
   using Build = std::function<Node(Choices&)>;
+
+  /// A node, with the lengths that it has in the exact step.
+  struct Value {
+    Node node;
+    Extents dims;
+  };
+  /// An i64 scalar. In the exact step its value is known, so that C++ can loop and branch on it.
+  struct Count {
+    Node node;
+    int64_t value = 0;
+  };
+  /// How far a rule has come. From the same place, it makes the same choices and finds its leaves.
+  struct Place {
+    std::mt19937_64 engine;
+    size_t next_value;
+    size_t next_result;
+  };
 
   Choices(uint64_t seed, const RandomGraphOptions& options);
 
@@ -53,6 +72,19 @@ class Choices {
   Node indices(const Extents& dims, int64_t low, int64_t end);
   Node float_leaf();
 
+  // For the rules that hold others.
+  bool is_in_a_body() const { return depth_ > 0; }
+  bool unrolls() const { return !is_vague_; }
+  const Rule& some_rule();
+  /// In [0, most]. The vague step is fed it, and in a body it may differ from step to step.
+  Count count(int64_t most);
+  Place place() const { return {engine_, next_value_, next_result_}; }
+  /// Goes back to `start` and calls `build`, whose rules may use `inputs` and the step's number.
+  void in_body(const Place& start, const std::vector<Value>& inputs,
+               const std::optional<Count>& number, const std::function<void()>& build);
+  /// In a body: `x` after a few rules, or after none.
+  Value after_rules(Value x);
+
   /// Adds the result of `build` on the value `operand`, unless it does not apply or is too large.
   bool try_to_add(const Build& build, size_t operand);
   static std::string leaf_name(size_t value) { return "leaf" + std::to_string(value); }
@@ -71,9 +103,15 @@ class Choices {
   Node leaf(Kind kind, const Extents& dims, DType dtype, double low, double high);
   static Shape vague_shape(const Extents& dims, uint64_t seed);
   Node as_real(const Node& x);
+  Node value_of_the_graph(const Extents& dims, DType dtype);
+  Node value_of_a_body(const Extents& dims, DType dtype);
+  const Count& some_step_number() { return numbers_[pick(0, std::ssize(numbers_) - 1)]; }
+  Node fed(int64_t value);
+  Extents dims_within_limits(const Node& exact) const;
 
   std::mt19937_64 engine_;
   uint64_t jitter_;
+  bool has_transforms_;
   bool is_large_;
   int64_t most_elements_;
   std::vector<std::pair<Node, Tensor>> fed_sizes_;
@@ -84,14 +122,25 @@ class Choices {
   Extents dims_;
   size_t known_values_ = 0;  // Those from before it started.
   size_t known_leaves_ = 0;
-  size_t next_value_ = 0;  // In the second run, the leaf that the first one made at this point.
+  size_t next_value_ = 0;         // In a later run, the leaf that the first one made at this point.
+  std::vector<Extents> results_;  // The lengths that the rules in its bodies gave in the first run.
+  size_t next_result_ = 0;
+
+  // Of the bodies that are being built.
+  int depth_ = 0;
+  std::vector<Value> locals_;
+  std::vector<Count> numbers_;
 };
 
 struct Rule {
   const char* name;
   Choices::Build build;
+  /// Not if a loop would refuse it, or rightly give other values than the unrolled graph.
+  bool suits_a_body = true;
 };
 
 const std::vector<Rule>& all_rules();
+/// Those that hold other rules. Only `RandomGraphOptions::transforms` brings them in.
+const std::vector<Rule>& transform_rules();
 
 }  // namespace weft

@@ -258,6 +258,7 @@ Node batch_normalised(Choices& c) {
   const Node mean = per_channel(c, x, 1);
   // Whether the batch is too small depends on the ranks, so it shows only when a plan is made.
   if (!mean.has_value() && c.elements() <= c.dims()[1]) throw Error("the batch is too small");
+  if (!mean.has_value() && c.is_in_a_body()) throw Error("the statistics are a collective");
   const Node variance = mean.has_value() ? positive(c.other({c.dims()[1]}, x.dtype())) : Node();
   const Node gain = per_channel(c, x, 1);
   return batch_norm(x, mean, variance, gain, per_channel(c, x, 1), {.eps = 0.1});
@@ -346,28 +347,43 @@ Node reduced_in_buckets(Choices& c) {
   return sums[0] * sums[1];
 }
 
+Rules outside_bodies(Rules rules) {
+  for (Rule& rule : rules) rule.suits_a_body = false;
+  return rules;
+}
+
 Rules collective_rules() {
-  return {
+  return outside_bodies({
       ON(real, "all_reduce", all_reduce(x)),
       ON(integer, "all_reduce_integers", all_reduce(x)),
       Rule{"all_reduce_buckets", reduced_in_buckets},
       ON(real, "broadcast_from_root", broadcast(x, 0)),
-  };
+  });
 }
 
-Rules other_rules() {
-  return {
+Rules draw_rules() {
+  return outside_bodies({
       ON(real, "dropout", dropout(x, 0.3, {.stream = c.stream()})),
       ON(real, "random_floats",
          x * random_uniform(shape_of(x), {x.dtype(), c.stream()}) +
              random_normal(shape_of(x), {x.dtype(), c.stream()})),
       ON(integer, "randint", x + randint(0, 3, shape_of(x), {x.dtype(), c.stream()})),
+  });
+}
+
+Rules other_rules() {
+  return {
       ON(real, "host", doubled_on_the_host(x)),
       Rule{"stop_gradient", stopped},
-      // The loss's gradient then holds second derivatives.
+  };
+}
+
+// The loss's gradient then holds second derivatives.
+Rules derivative_rules() {
+  return outside_bodies({
       ON(real, "gradients", tanh(gradients(reduce_sum(sin(x)), {c.float_leaf()})[0])),
       Rule{"jvp", forward_derivative},
-  };
+  });
 }
 
 }  // namespace
@@ -375,8 +391,9 @@ Rules other_rules() {
 const std::vector<Rule>& all_rules() {
   static const Rules kAll = [] {
     Rules all;
-    for (const auto family : {elementwise_rules, reduction_rules, view_rules, indexing_rules,
-                              network_rules, loss_rules, collective_rules, other_rules}) {
+    for (const auto family :
+         {elementwise_rules, reduction_rules, view_rules, indexing_rules, network_rules, loss_rules,
+          collective_rules, draw_rules, other_rules, derivative_rules}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     return all;
