@@ -12,7 +12,13 @@ struct LeafInfo {
   bool persistent = false;
   /// Set for a draw from a random stream. It orders the draws as they were built.
   std::optional<uint64_t> draw = {};
+  /// Variables that are among a model's weights if this one is, even where no graph reads them.
+  std::vector<Node> companions = {};
 };
+
+/// As `variable`, with these companions.
+Node variable_with(std::vector<Node> companions, const std::string& name, const Shape& shape,
+                   Initializer initializer, const VariableOptions& options);
 
 /// The key and the counter, two i64, of one draw from `stream`. All draws from a stream share one
 /// variable: in a function, the k-th of them sees its counter plus k.

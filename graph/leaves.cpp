@@ -96,16 +96,25 @@ Node constant(const Tensor& value, SourceLocation location) {
                       [&] { return make_node(std::make_shared<Constant>(value.clone()), {}); });
 }
 
+Node detail::variable_with(std::vector<Node> companions, const std::string& name,
+                           const Shape& shape, Initializer initializer,
+                           const VariableOptions& options) {
+  if (name.empty()) fail("the name is empty");
+  if (!shape.is_fixed()) fail("'{}' needs a fixed shape, not {}", name, shape);
+  if (!initializer) fail("'{}' has no initializer", name);
+  const DType dtype = options.dtype.value_or(DType::f32);
+  const LeafInfo info{.name = name,
+                      .initializer = std::move(initializer),
+                      .trainable = options.trainable && is_float(dtype),
+                      .persistent = options.persistent,
+                      .companions = std::move(companions)};
+  return make_node(std::make_shared<NamedLeaf>(info, TensorType{shape, dtype}), {});
+}
+
 Node variable(const std::string& name, const Shape& shape, Initializer initializer,
               const VariableOptions& options, SourceLocation location) {
   return detail::call("variable", location, [&] {
-    if (name.empty()) fail("the name is empty");
-    if (!shape.is_fixed()) fail("'{}' needs a fixed shape, not {}", name, shape);
-    if (!initializer) fail("'{}' has no initializer", name);
-    const DType dtype = options.dtype.value_or(DType::f32);
-    const LeafInfo info{name, std::move(initializer), options.trainable && is_float(dtype),
-                        options.persistent};
-    return make_node(std::make_shared<NamedLeaf>(info, TensorType{shape, dtype}), {});
+    return detail::variable_with({}, name, shape, std::move(initializer), options);
   });
 }
 

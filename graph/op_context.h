@@ -57,6 +57,10 @@ class OpContext final : public ComputeContext {
   View checked(const View& values, const Expr& valid, const std::string& message, Fault fault);
   std::vector<View> host(const std::vector<View>& inputs, const std::vector<ViewType>& outputs,
                          HostFunction function);
+  std::vector<View> routine(const HostRoutine& call, const std::vector<View>& operands,
+                            const std::vector<ViewType>& outputs) {
+    return submit({call, outputs, operands});
+  }
   /// Hands on a request that is known to be valid.
   std::vector<View> submit(Request request);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <weft/graph/compute_context.h>
+#include <weft/graph/routine.h>
 #include <weft/graph/steps.h>
 
 #include <variant>
@@ -69,6 +70,8 @@ struct Check {
 struct Host {
   HostFunction function;
 };
+/// Its operands.
+using Routine = HostRoutine;
 /// The parts.
 struct Collective {
   std::optional<int> root;
@@ -92,7 +95,7 @@ struct Request {
   std::variant<request::Constant, request::Iota, request::Reshape, request::Map, request::Reduce,
                request::Scan, request::Contract, request::Uniform, request::Gather,
                request::Allocate, request::Store, request::Scatter, request::Check, request::Host,
-               request::Collective, request::Loop>
+               request::Routine, request::Collective, request::Loop>
       kind;
   std::vector<ViewType> results = {};
   std::vector<View> views = {};

@@ -9,6 +9,7 @@
 //   chain              a * b, but 0 where a is 0, even if b is infinite or NaN.
 //   absorb             a * b, but 0 where either is 0.
 //   ldexp              a * 2^b for a whole number b, even where 2^b alone does not fit.
+//   round              To the nearest whole number, and halves to the even one.
 #define WEFT_DETAIL_SCALAR_FUNCTIONS(X) \
   X(negate, 1, numbers, same)           \
   X(abs, 1, numbers, same)              \
@@ -38,7 +39,22 @@
   X(less, 2, all, boolean)              \
   X(less_equal, 2, all, boolean)        \
   X(select, 3, all, same)               \
-  X(ldexp, 2, floats, same)
+  X(ldexp, 2, floats, same)             \
+  X(tan, 1, floats, same)               \
+  X(asin, 1, floats, same)              \
+  X(acos, 1, floats, same)              \
+  X(atan, 1, floats, same)              \
+  X(sinh, 1, floats, same)              \
+  X(cosh, 1, floats, same)              \
+  X(asinh, 1, floats, same)             \
+  X(acosh, 1, floats, same)             \
+  X(atanh, 1, floats, same)             \
+  X(log2, 1, floats, same)              \
+  X(erfc, 1, floats, same)              \
+  X(lgamma, 1, floats, same)            \
+  X(round, 1, floats, same)             \
+  X(atan2, 2, floats, same)             \
+  X(hypot, 2, floats, same)
 
 namespace weft {
 

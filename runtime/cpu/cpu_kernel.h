@@ -37,7 +37,7 @@ struct Frame {
     return buffers[view.buffer] + offset * element_bytes;
   }
 
-  /// Of a contiguous view.
+  /// Of the first element of a view without negative strides.
   std::byte* start_of(const View& view) const {
     return view.size() == 0 ? nullptr : buffers[view.buffer] + view.offset * size_of(view.dtype);
   }
@@ -77,6 +77,7 @@ std::unique_ptr<CpuKernel> prepare(const Scatter& core, Kernel& kernel, const Ta
 std::unique_ptr<CpuKernel> prepare(const Uniform& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Check& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Host& core, Kernel& kernel, const Target& target);
+std::unique_ptr<CpuKernel> prepare(const Routine& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Collective& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Await& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Loop& core, Kernel& kernel, const Target& target);

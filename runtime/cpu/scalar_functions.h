@@ -77,6 +77,27 @@ constexpr auto less = [](auto a, auto b) -> uint8_t { return a < b; };
 constexpr auto less_equal = [](auto a, auto b) -> uint8_t { return a <= b; };
 constexpr auto select = [](uint8_t condition, auto a, auto b) { return condition != 0 ? a : b; };
 
+constexpr auto round = [](auto a) { return std::nearbyint(a); };
+
+// These come from C's library, one element at a time. In f64 they leave f32 half an ulp off.
+constexpr auto tan = []<class T>(T a) -> T { return std::tan(double{a}); };
+constexpr auto asin = []<class T>(T a) -> T { return std::asin(double{a}); };
+constexpr auto acos = []<class T>(T a) -> T { return std::acos(double{a}); };
+constexpr auto atan = []<class T>(T a) -> T { return std::atan(double{a}); };
+constexpr auto sinh = []<class T>(T a) -> T { return std::sinh(double{a}); };
+constexpr auto cosh = []<class T>(T a) -> T { return std::cosh(double{a}); };
+constexpr auto asinh = []<class T>(T a) -> T { return std::asinh(double{a}); };
+constexpr auto acosh = []<class T>(T a) -> T { return std::acosh(double{a}); };
+constexpr auto atanh = []<class T>(T a) -> T { return std::atanh(double{a}); };
+constexpr auto log2 = []<class T>(T a) -> T { return std::log2(double{a}); };
+constexpr auto erfc = []<class T>(T a) -> T { return std::erfc(double{a}); };
+constexpr auto atan2 = []<class T>(T a, T b) -> T { return std::atan2(double{a}, double{b}); };
+constexpr auto hypot = []<class T>(T a, T b) -> T { return std::hypot(double{a}, double{b}); };
+constexpr auto lgamma = []<class T>(T a) -> T {
+  int sign_of_gamma = 0;  // std::lgamma would write it to a global, from several threads.
+  return ::lgamma_r(a, &sign_of_gamma);
+};
+
 /// Marks a function that takes whole vectors, because no compiler would vectorise it.
 template <class Function>
 struct OnVectors {

@@ -27,6 +27,20 @@ int64_t work_of(const Instruction& instruction) {
     case ScalarFn::cos:
     case ScalarFn::tanh:
     case ScalarFn::erf: return 10;
+    case ScalarFn::tan:
+    case ScalarFn::asin:
+    case ScalarFn::acos:
+    case ScalarFn::atan:
+    case ScalarFn::sinh:
+    case ScalarFn::cosh:
+    case ScalarFn::asinh:
+    case ScalarFn::acosh:
+    case ScalarFn::atanh:
+    case ScalarFn::log2:
+    case ScalarFn::erfc:
+    case ScalarFn::lgamma:
+    case ScalarFn::atan2:
+    case ScalarFn::hypot:
     case ScalarFn::pow:
     case ScalarFn::remainder: return 100;
     default: return 1;

@@ -180,6 +180,18 @@ WEFT_MATH(sin)
 WEFT_MATH(cos)
 WEFT_MATH(tanh)
 WEFT_MATH(erf)
+WEFT_MATH(tan)
+WEFT_MATH(asin)
+WEFT_MATH(acos)
+WEFT_MATH(atan)
+WEFT_MATH(sinh)
+WEFT_MATH(cosh)
+WEFT_MATH(asinh)
+WEFT_MATH(acosh)
+WEFT_MATH(atanh)
+WEFT_MATH(log2)
+WEFT_MATH(erfc)
+WEFT_MATH(lgamma)
 WEFT_UNARY(negate, -wrapping(a))
 WEFT_UNARY(abs, a > 0 ? a : a == 0 ? T(0) : negate(a))
 WEFT_UNARY(sign, a > 0 ? T(1) : is_negative(a) ? T(-1) : a + 0)
@@ -197,6 +209,12 @@ WEFT_BINARY(bool, less_equal, a <= b)
 
 __device__ inline f32 pow(f32 a, f32 b) { return ::powf(a, b); }
 __device__ inline f64 pow(f64 a, f64 b) { return ::pow(a, b); }
+__device__ inline f32 atan2(f32 a, f32 b) { return ::atan2f(a, b); }
+__device__ inline f64 atan2(f64 a, f64 b) { return ::atan2(a, b); }
+__device__ inline f32 hypot(f32 a, f32 b) { return ::hypotf(a, b); }
+__device__ inline f64 hypot(f64 a, f64 b) { return ::hypot(a, b); }
+__device__ inline f32 round(f32 a) { return ::rintf(a); }
+__device__ inline f64 round(f64 a) { return ::rint(a); }
 
 template <class T>
 __device__ inline T ldexp(T a, T b) {

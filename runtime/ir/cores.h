@@ -132,6 +132,19 @@ struct Host {
   HostFunction function;
 };
 
+/// Its operands are row-major within each item of the batch.
+struct Routine {
+  static constexpr Traits kTraits{.name = "routine",
+                                  .can_fail = true,  // Memory may run out.
+                                  .effects = Effects::none,
+                                  .fusing = Fusing::never,
+                                  .timing = Timing::in_turn,
+                                  .cost = no_arithmetic};
+
+  HostRoutine call;
+  bool operator==(const Routine&) const = default;
+};
+
 /// Starts an exchange between the ranks, in place in its first output. The second is scratch.
 struct Collective {
   static constexpr Traits kTraits{.name = "collective",
@@ -178,7 +191,7 @@ struct Loop {
   int64_t spare_bytes = 0;     ///< The most workspace that may go to saving work in later steps.
 };
 
-using Core = std::variant<Map, Reduce, Matmul, Scan, Gather, Scatter, Uniform, Check, Host,
+using Core = std::variant<Map, Reduce, Matmul, Scan, Gather, Scatter, Uniform, Check, Host, Routine,
                           Collective, Await, Loop>;
 
 }  // namespace weft::detail

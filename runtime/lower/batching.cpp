@@ -24,6 +24,7 @@ std::optional<View> with_axes_merged(const View& view, int first, int end) {
 template <class Kind>
 void shift_axes(Kind& kind) {
   if constexpr (requires { kind.axis; }) ++kind.axis;
+  if constexpr (requires { kind.batch_axes; }) ++kind.batch_axes;
   if constexpr (requires { kind.axes; }) kind.axes.insert(kind.axes.begin(), false);
 }
 

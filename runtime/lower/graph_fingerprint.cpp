@@ -123,6 +123,9 @@ class Rehearsal final : public RequestSink {
   void add_options(const request::Scatter& kind) {
     print_.add(kind.axis).add(static_cast<int64_t>(kind.write));
   }
+  void add_options(const request::Routine& kind) {
+    for (const int64_t setting : kind.settings) print_.add(setting);
+  }
   // The options of these show in their views.
   template <OneOf<request::Iota, request::Reshape, request::Map, request::Contract,
                   request::Uniform, request::Allocate, request::Check, request::Host, request::Loop>

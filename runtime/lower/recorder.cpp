@@ -182,6 +182,20 @@ std::vector<View> Recorder::record(const request::Host& kind, const Request& req
   return issuer_.issue_all(std::move(kernel), request.results);
 }
 
+// An operand that many items share is not copied for each.
+std::vector<View> Recorder::record(const request::Routine& kind, const Request& request) {
+  Kernel kernel{Routine{kind}};
+  for (const View& operand : request.views) {
+    View distinct = operand;
+    for (int axis = 0; axis < kind.batch_axes; ++axis) {
+      if (operand.strides[axis] == 0 && operand.dims[axis] > 1)
+        distinct = distinct.slice(axis, 0, 1);
+    }
+    kernel.operands.push_back(issuer_.dense(distinct).broadcast_to(operand.dims));
+  }
+  return issuer_.issue_all(std::move(kernel), request.results);
+}
+
 std::vector<View> Recorder::record(const request::Loop& /*kind*/, const Request& request) {
   return record_loop(*this, LoopCall::of(request)).all();
 }

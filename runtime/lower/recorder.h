@@ -62,6 +62,7 @@ class Recorder final : public RequestSink {
   void record(const request::Store& kind, const Request& request);
   void record(const request::Scatter& kind, const Request& request);
   std::vector<View> record(const request::Host& kind, const Request& request);
+  std::vector<View> record(const request::Routine& kind, const Request& request);
   std::vector<View> record(const request::Loop& kind, const Request& request);
 
   RecorderOptions options_;
