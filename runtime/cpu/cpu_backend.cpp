@@ -1,5 +1,6 @@
 #include <weft/runtime/cpu/cpu_backend.h>
 #include <weft/runtime/cpu/float_mode.h>
+#include <weft/runtime/cpu/half_weights.h>
 #include <weft/runtime/cpu/kernel_sequence.h>
 #include <weft/runtime/cpu/processor.h>
 #include <weft/runtime/cpu/processor_count.h>
@@ -76,6 +77,8 @@ class CpuBackend final : public Backend {
   void download(const std::byte* from, std::span<std::byte> to) override {
     std::copy_n(from, to.size(), to.begin());
   }
+
+  std::span<const Pass> own_passes() const override { return {&kReadHalfWeights, 1}; }
 
   std::unique_ptr<Executable> load(KernelList list, Team* team) override {
     return std::make_unique<CpuExecutable>(std::move(list), team, pool_);

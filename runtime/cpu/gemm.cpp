@@ -1,4 +1,5 @@
 // B is packed into panels a few vectors wide. A is read one broadcast element at a time.
+#include <weft/graph/half.h>
 #include <weft/graph/memory.h>
 #include <weft/runtime/cpu/copy_loops.h>
 #include <weft/runtime/cpu/gemm.h>
@@ -22,6 +23,11 @@ template <class T>
 class TypedGemm {
  public:
   static Gemm table() { return {kRows, kCols, pack_right, pack_left, multiply, add}; }
+
+  template <class Narrow>
+  static Gemm widening_table() {
+    return {kRows, kCols, pack_narrow_right<Narrow>, pack_left, multiply, add};
+  }
 
  private:
   static constexpr int64_t kCols = kVectors * kLanes<T>;
@@ -128,6 +134,44 @@ class TypedGemm {
     }
   }
 
+  template <class Narrow>
+  static void widen(const Narrow* from, int64_t stride, int64_t count, T* to) {
+    if (stride == 1) {
+      for (int64_t i = 0; i < count; ++i) to[i] = from[i];
+    } else {
+      for (int64_t i = 0; i < count; ++i) to[i] = from[i * stride];
+    }
+  }
+
+  template <class Narrow>
+  static void pack_narrow_right(const RightFactor& b, std::byte* panels) {
+    constexpr int64_t kDepthAtOnce = 64;
+    const int64_t* const offsets = b.depth_offsets;
+    bool has_contiguous_columns = true;
+    for (int64_t k = 1; k < b.depth; ++k)
+      has_contiguous_columns &= offsets[k] == offsets[k - 1] + 1;
+    for (int64_t col = 0; col < b.cols; col += kCols) {
+      const Narrow* const from = reinterpret_cast<const Narrow*>(b.data) + col * b.step;
+      T* const panel = reinterpret_cast<T*>(panels) + col * b.depth;
+      const int64_t cols = smaller(kCols, b.cols - col);
+      if (cols < kCols) std::memset(panel, 0, b.depth * kCols * sizeof(T));
+      if (!has_contiguous_columns) {
+        for (int64_t k = 0; k < b.depth; ++k)
+          widen(from + offsets[k], b.step, cols, panel + k * kCols);
+        continue;
+      }
+      // Widened along the columns, and then transposed from L1.
+      for (int64_t k = 0; k < b.depth; k += kDepthAtOnce) {
+        const int64_t depth = smaller(kDepthAtOnce, b.depth - k);
+        alignas(kAlignment) T wide[kCols][kDepthAtOnce];
+        for (int64_t j = 0; j < cols; ++j) widen(from + offsets[k] + j * b.step, 1, depth, wide[j]);
+        const Tile in{reinterpret_cast<std::byte*>(wide), 1, kDepthAtOnce};
+        const Tile out{reinterpret_cast<std::byte*>(panel + k * kCols), kCols, 1};
+        copy_loop(sizeof(T))(out, in, in, in, depth, cols);
+      }
+    }
+  }
+
   static void multiply(const Tile& c, bool adds, const LeftFactor& a, const std::byte* panels,
                        int64_t cols) {
     Pass pass{reinterpret_cast<const T*>(a.data), a.depth_offsets, a.depth,
@@ -157,6 +201,8 @@ class TypedGemm {
 }  // namespace
 
 Gemm gemm_for(DType dtype) {
+  if (dtype == DType::f16) return TypedGemm<float>::widening_table<Float16>();
+  if (dtype == DType::bf16) return TypedGemm<float>::widening_table<BFloat16>();
   if (dtype == DType::f32) return TypedGemm<float>::table();
   return dtype == DType::f64 ? TypedGemm<double>::table() : TypedGemm<uint64_t>::table();
 }

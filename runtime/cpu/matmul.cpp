@@ -1,6 +1,7 @@
 // The GEMM driver. For each block of the result it packs B, multiplies one strip of rows after
 // another, and runs the fused map on each strip while it is still in cache.
 #include <weft/graph/product_dims.h>
+#include <weft/runtime/cpu/few_rows.h>
 #include <weft/runtime/cpu/flat_axes.h>
 #include <weft/runtime/cpu/matmul_strategy.h>
 #include <weft/runtime/cpu/tile_program.h>
@@ -23,7 +24,7 @@ class MatmulKernel final : public CpuKernel {
         a_depth_(a_, a_.rank() - core.depth_axes, a_.rank()),
         b_depth_(b_, batch_axes_, b_.rank() - 1),
         bytes_(size_of(a_.dtype)),
-        gemm_(gemm_for(a_.dtype)),
+        gemm_(gemm_for(b_.dtype)),
         strategy_(product_dims(a_, b_, core.depth_axes), std::ssize(kernel.after.stores),
                   a_depth_.count(), bytes_, gemm_, target.threads),
         blocks_(strategy_.blocks),
@@ -124,7 +125,7 @@ class MatmulKernel final : public CpuKernel {
   const std::byte* batch_of(const Frame& frame, const View& view, const Index& index) const {
     int64_t offset = view.offset;
     for (int axis = 0; axis < batch_axes_; ++axis) offset += index[axis] * view.strides[axis];
-    return frame.buffers[view.buffer] + offset * bytes_;
+    return frame.buffers[view.buffer] + offset * size_of(view.dtype);
   }
 
   template <class Visit>
@@ -151,7 +152,8 @@ class MatmulKernel final : public CpuKernel {
         reinterpret_cast<int64_t*>(scratch + tables_at_) + strip_rows_ + strategy_.depth_per_pass;
     b_depth_.offsets(pass.first, pass.depth, offsets);
     const int64_t step = b_.strides.back();
-    const std::byte* const b = batch_of(frame, b_, index) + index[blocks_.col_axis] * step * bytes_;
+    const std::byte* const b =
+        batch_of(frame, b_, index) + index[blocks_.col_axis] * step * size_of(b_.dtype);
     gemm_.pack_right({b, offsets, step, pass.depth, blocks_.cols_at(index)},
                      panels_of(scratch, index, pass));
   }
@@ -266,7 +268,10 @@ class MatmulKernel final : public CpuKernel {
 }  // namespace
 
 std::unique_ptr<CpuKernel> prepare(const Matmul& core, Kernel& kernel, const Target& target) {
-  orient_product(kernel);
+  if (std::unique_ptr<CpuKernel> streaming = prepare_few_rows(core, kernel, target))
+    return streaming;
+  // Only the right factor may be of a half type.
+  if (!is_half(kernel.operands[1].dtype)) orient_product(kernel);
   return std::make_unique<MatmulKernel>(core, kernel, target);
 }
 

@@ -1,0 +1,33 @@
+// A product as dot products, for a right factor whose columns are contiguous, as those of a
+// Linear's weight are. It reads that factor where it lies.
+#pragma once
+
+#include <weft/runtime/cpu/gemm.h>
+
+#include <optional>
+
+namespace weft::detail::cpu {
+
+struct DotColumns {
+  const std::byte* data;
+  int64_t stride;  ///< From one column to the next.
+  int64_t depth;
+  int64_t cols;
+};
+
+struct Dots {
+  /// Packed rows are filled up with zeros to a multiple of this.
+  int64_t depth_unit;
+
+  /// Copies a row, whose elements are `stride` apart, into the order in which `multiply` reads it.
+  void (*pack_row)(const std::byte* row, int64_t stride, int64_t depth, std::byte* packed);
+
+  /// Stores the product of so many packed rows and `b` in `c`. An element's value does not depend
+  /// on its neighbours.
+  void (*multiply)(const Tile& c, const std::byte* packed, int64_t rows, const DotColumns& b);
+};
+
+/// By the dtype of the right factor. The rows and the sums of bf16 are f32.
+std::optional<Dots> dots_for(DType dtype);
+
+}  // namespace weft::detail::cpu
