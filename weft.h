@@ -1,4 +1,5 @@
-// Every public header but testing.h, which needs GoogleTest. The install copies exactly these.
+// Every public header but testing.h and eigen.h, which need other libraries. The install copies
+// exactly these.
 #pragma once
 
 #include <weft/autodiff/custom_gradient.h>
@@ -41,6 +42,7 @@
 #include <weft/nn/gru.h>
 #include <weft/nn/init.h>
 #include <weft/nn/linear.h>
+#include <weft/nn/lora.h>
 #include <weft/nn/lstm.h>
 #include <weft/nn/multihead_attention.h>
 #include <weft/nn/norms.h>
@@ -55,14 +57,17 @@
 #include <weft/ops/attention.h>
 #include <weft/ops/broadcast.h>
 #include <weft/ops/cast.h>
+#include <weft/ops/categorical.h>
 #include <weft/ops/collectives.h>
 #include <weft/ops/concat.h>
 #include <weft/ops/convolution.h>
 #include <weft/ops/creation.h>
 #include <weft/ops/cumulative.h>
+#include <weft/ops/diagonal.h>
 #include <weft/ops/dynamic_slice.h>
 #include <weft/ops/einsum.h>
 #include <weft/ops/gather.h>
+#include <weft/ops/linalg.h>
 #include <weft/ops/logic.h>
 #include <weft/ops/losses.h>
 #include <weft/ops/math.h>
@@ -72,16 +77,24 @@
 #include <weft/ops/pooling.h>
 #include <weft/ops/random.h>
 #include <weft/ops/reductions.h>
+#include <weft/ops/resampling.h>
 #include <weft/ops/reshape.h>
+#include <weft/ops/roll.h>
+#include <weft/ops/rope.h>
+#include <weft/ops/select.h>
 #include <weft/ops/sizes.h>
 #include <weft/ops/slice.h>
 #include <weft/ops/softmax.h>
+#include <weft/ops/sorting.h>
+#include <weft/ops/special.h>
 #include <weft/ops/transpose.h>
+#include <weft/ops/trigonometry.h>
 #include <weft/runtime/communicator.h>
 #include <weft/runtime/device.h>
 #include <weft/runtime/executor.h>
 #include <weft/runtime/function.h>
 #include <weft/runtime/profile.h>
+#include <weft/solvers/lbfgs.h>
 #include <weft/solvers/odeint.h>
 #include <weft/transforms/cond.h>
 #include <weft/transforms/scan.h>

@@ -1,12 +1,12 @@
 # The package for find_package(weft). The public headers are those that the umbrella lists,
-# and testing.h.
+# testing.h and eigen.h.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS weft.h)
 file(STRINGS weft.h public_headers REGEX "^#include <weft/")
 list(TRANSFORM public_headers REPLACE "^#include <weft/(.*)>$" "\\1")
-foreach(header IN LISTS public_headers ITEMS weft.h testing.h)
+foreach(header IN LISTS public_headers ITEMS weft.h testing.h eigen.h)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft/${folder})
 endforeach()

@@ -3,17 +3,17 @@
 # Headers sit beside their sources, and links make them <weft/folder/name.h>.
 set(WEFT_INCLUDE_DIR "${PROJECT_BINARY_DIR}/include")
 file(MAKE_DIRECTORY "${WEFT_INCLUDE_DIR}/weft")
-foreach(entry IN LISTS WEFT_FOLDERS ITEMS weft.h)
+foreach(entry IN LISTS WEFT_FOLDERS ITEMS weft.h eigen.h)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${entry}" "${WEFT_INCLUDE_DIR}/weft/${entry}" SYMBOLIC)
 endforeach()
 
 list(TRANSFORM WEFT_FOLDERS APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS ${patterns})
-list(FILTER sources EXCLUDE REGEX "^runtime/(cuda|mpi)/")
+list(FILTER sources EXCLUDE REGEX "^(runtime/(cuda|mpi)/|ops/linalg/|solvers/lbfgs)")
 
 # Only the inner loops are built for WEFT_CPU_ARCH, so that the rest can still run on an older
 # processor and say what it lacks. They are optimised in every configuration.
-set(vector_sources copy_loops gemm philox reduce_loops required_features scalar_loops)
+set(vector_sources copy_loops dots gemm philox reduce_loops required_features scalar_loops)
 list(TRANSFORM vector_sources REPLACE ".+" "runtime/cpu/\\0.cpp")
 list(REMOVE_ITEM sources ${vector_sources})
 add_library(weft_vector_loops OBJECT ${vector_sources})

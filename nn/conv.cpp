@@ -18,7 +18,9 @@ template <bool Transposed, class Setting>
 Node convolved(const Node& x, const Node& weight, const ConvTransposeOptions<Setting>& geometry) {
   const ConvOptions<Setting> plain{geometry.stride, geometry.padding, geometry.dilation,
                                    geometry.groups};
-  if constexpr (std::same_as<Setting, Pair>) {
+  if constexpr (std::same_as<Setting, Triple>) {
+    return conv3d(x, weight, plain);
+  } else if constexpr (std::same_as<Setting, Pair>) {
     return Transposed ? conv_transpose2d(x, weight, geometry) : conv2d(x, weight, plain);
   } else {
     return Transposed ? conv_transpose1d(x, weight, geometry) : conv1d(x, weight, plain);
@@ -65,6 +67,7 @@ Node Conv<Setting, Transposed>::operator()(const Operand& x) const {
 
 template class Conv<int64_t, false>;
 template class Conv<Pair, false>;
+template class Conv<Triple, false>;
 template class Conv<int64_t, true>;
 template class Conv<Pair, true>;
 

@@ -39,6 +39,7 @@ class Conv {
 
 using Conv1d = Conv<int64_t, false>;
 using Conv2d = Conv<Pair, false>;
+using Conv3d = Conv<Triple, false>;
 using ConvTranspose1d = Conv<int64_t, true>;
 using ConvTranspose2d = Conv<Pair, true>;
 

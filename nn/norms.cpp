@@ -1,4 +1,5 @@
 #include <weft/graph/format.h>
+#include <weft/graph/leaf_info.h>
 #include <weft/nn/norms.h>
 #include <weft/nn/parameters.h>
 #include <weft/ops/arithmetic.h>
@@ -52,6 +53,24 @@ Node RmsNorm::operator()(const Operand& x) const {
               [&] { return rms_norm(x, or_ones(weight, shape_, x), {eps_}); });
 }
 
+GroupNorm::GroupNorm(const std::string& name, int64_t groups, int64_t channels,
+                     const NormLayerOptions& options, SourceLocation location)
+    : groups_(groups), channels_(channels), eps_(options.eps) {
+  call("GroupNorm", location, [&] {
+    if (groups < 1 || channels % groups != 0)
+      fail("groups = {} does not divide {} channels", groups, channels);
+    if (!options.affine) return;
+    weight = parameter(name, "weight", {channels}, init::ones(), options);
+    if (options.bias) bias = parameter(name, "bias", {channels}, init::zeros(), options);
+  });
+}
+
+Node GroupNorm::operator()(const Operand& x) const {
+  return call("GroupNorm", x.location, [&] {
+    return group_norm(x, groups_, or_ones(weight, {channels_}, x), bias, {eps_});
+  });
+}
+
 BatchNorm::BatchNorm(const std::string& name, int64_t channels, const BatchNormOptions& options,
                      SourceLocation location)
     : options_(options) {
@@ -60,11 +79,14 @@ BatchNorm::BatchNorm(const std::string& name, int64_t channels, const BatchNormO
       fail("the momentum {} is not in [0, 1]", options.momentum);
     }
     const VariableOptions statistic{arithmetic_dtype(options.dtype), false};
-    running_mean = variable(name + ".running_mean", {channels}, init::zeros(), statistic);
-    running_var = variable(name + ".running_var", {channels}, init::ones(), statistic);
+    // Inference does not read the count, nor the loss any statistics, but a file holds them all.
     num_batches_tracked = variable(name + ".num_batches_tracked", Tensor::zeros({}, DType::i64));
+    running_var = variable(name + ".running_var", {channels}, init::ones(), statistic);
+    running_mean = variable_with({num_batches_tracked}, name + ".running_mean", {channels},
+                                 init::zeros(), statistic);
     if (!options.affine) return;
-    weight = parameter(name, "weight", {channels}, init::ones(), options);
+    weight = variable_with({running_mean, running_var, num_batches_tracked}, name + ".weight",
+                           {channels}, init::ones(), {options.dtype, options.trainable});
     bias = parameter(name, "bias", {channels}, init::zeros(), options);
   });
 }

@@ -51,6 +51,23 @@ class RmsNorm {
   double eps_;
 };
 
+/// For (batch, channels, ...) of any rank.
+class GroupNorm {
+ public:
+  GroupNorm(const std::string& name, int64_t groups, int64_t channels,
+            const NormLayerOptions& options = {}, SourceLocation location = SourceLocation::here());
+
+  Node operator()(const Operand& x) const;
+
+  Node weight;
+  Node bias;
+
+ private:
+  int64_t groups_;
+  int64_t channels_;
+  double eps_;
+};
+
 struct BatchNormOptions {
   double eps = 1e-5;
   double momentum = 0.1;  ///< The share of each batch in the running statistics.

@@ -85,6 +85,18 @@ struct Pair {
   int64_t width;
 };
 
+/// The same for the depth, the height and the width of a volume.
+struct Triple {
+  template <detail::Integer T>
+  Triple(T all) : Triple(all, all, all) {}
+  template <detail::Integer T, detail::Integer U, detail::Integer V>
+  Triple(T first, U second, V third) : depth(first), height(second), width(third) {}
+
+  int64_t depth;
+  int64_t height;
+  int64_t width;
+};
+
 /// Whether reduced axes stay with length 1: one answer for all, or one for each listed axis.
 struct KeepDims {
   template <std::same_as<bool> T>

@@ -12,6 +12,7 @@
 #include <weft/ops/logic.h>
 #include <weft/ops/math.h>
 #include <weft/ops/matmul.h>
+#include <weft/ops/random.h>
 #include <weft/ops/reductions.h>
 #include <weft/ops/reshape.h>
 #include <weft/ops/sizes.h>
@@ -205,31 +206,65 @@ class Attention final : public Op {
   Settings settings_;
 };
 
+Node attended(const Node& q, const Node& k, const Node& v, const Node& mask,
+              const AttentionOptions& options) {
+  const Settings settings{options.causal, options.scale};
+  return in_arithmetic_dtype(q, [&](const Node& wide) {
+    const auto widened = [&](const Node& x) {
+      return is_float(x.dtype()) ? cast(x, wide.dtype()) : x;
+    };
+    if (mask.dtype() == DType::boolean && options.dropout == 0)
+      return make_node(std::make_shared<Attention>(settings), {wide, widened(k), widened(v), mask});
+    const Node queries =
+        require_shape({wide, {k, Use::shape_only}, {v, Use::shape_only}, {mask, Use::shape_only}},
+                      [](const ShapeContext& context) {
+                        attended_shape(context);
+                        return context.shape(0);
+                      });
+    const Node weights = settings.weights(queries, widened(k), widened(mask));
+    return matmul(dropout(weights, options.dropout, {.stream = options.stream}), widened(v));
+  });
+}
+
+// 1 where there are none, or their number is not fixed.
+int64_t known_heads(const Shape& x) {
+  return x.has_rank() && x.rank() >= 3 && x[-3].is_fixed() ? x[-3].value() : 1;
+}
+
+// With an axis for the key heads, and one for the query heads that each of them serves.
+Node in_groups(const Node& x, int64_t query_heads, int64_t key_heads) {
+  return reshape_by({x}, [=](const ShapeContext& context) {
+    const Shape& shape = context.shape(0);
+    if (!shape.has_rank() || shape.rank() < 3) return shape;
+    std::vector<Dim> split{Dim::dynamic(1, key_heads), Dim::dynamic(1, query_heads / key_heads)};
+    if (shape[-3] == query_heads) {
+      split = {key_heads, query_heads / key_heads};
+    } else if (shape[-3] == key_heads || shape[-3] == 1) {
+      split = {shape[-3], 1};
+    } else if (shape[-3].is_fixed()) {
+      fail("{} has neither the {} heads of q nor the {} of k", shape, query_heads, key_heads);
+    }
+    return with_axes_replaced(shape, shape.rank() - 3, shape.rank() - 2, split);
+  });
+}
+
 }  // namespace
 
 Node attention(const Operand& q, const Node& k, const Node& v, const AttentionOptions& options) {
   return call("attention", q.location, [&] {
     require_dtype(q.dtype(), DTypes::floats);
     for (const Node& other : {k, v}) require_same_dtype(q.dtype(), other.dtype());
-    const Settings settings{options.causal, options.scale};
     const Node mask = options.mask.has_value() ? options.mask : full({}, true, DType::boolean);
     if (mask.dtype() != DType::boolean && mask.dtype() != q.dtype()) {
       fail("the mask must be boolean or {}, not {}; use cast", q.dtype(), mask.dtype());
     }
-    return in_arithmetic_dtype(q, [&](const Node& wide) {
-      const auto widened = [&](const Node& x) { return cast(x, wide.dtype()); };
-      if (mask.dtype() == DType::boolean) {
-        return make_node(std::make_shared<Attention>(settings),
-                         {wide, widened(k), widened(v), mask});
-      }
-      const Node queries =
-          require_shape({wide, {k, Use::shape_only}, {v, Use::shape_only}, {mask, Use::shape_only}},
-                        [](const ShapeContext& context) {
-                          attended_shape(context);
-                          return context.shape(0);
-                        });
-      return matmul(settings.weights(queries, widened(k), widened(mask)), widened(v));
-    });
+    const int64_t query_heads = known_heads(q.shape());
+    const int64_t key_heads = known_heads(k.shape());
+    const bool shares_heads =
+        key_heads > 1 && query_heads > key_heads && query_heads % key_heads == 0;
+    if (!shares_heads) return attended(q, k, v, mask, options);
+    const auto grouped = [&](const Node& x) { return in_groups(x, query_heads, key_heads); };
+    return flatten(attended(grouped(q), grouped(k), grouped(v), grouped(mask), options), -4, -3);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <weft/graph/node.h>
 
 #include <optional>
+#include <string>
 
 namespace weft {
 
@@ -12,11 +13,15 @@ struct AttentionOptions {
   /// No query sees a later key, where the last query stands at the last key.
   bool causal = false;
   std::optional<double> scale = {};  ///< By default 1 / sqrt(width).
+  double dropout = 0;                ///< The probability with which each weight is dropped.
+  std::string stream = "default";    ///< The random stream for that.
 };
 
 /// `softmax(q k' * scale) v` on (batch, heads, length, width), or any other leading axes, which
-/// broadcast. A query that sees no key gives zeros. Without a float mask, the memory of the value
-/// and of its first derivatives grows linearly with the lengths.
+/// broadcast. `k` and `v` may have fewer heads than `q`, if both numbers are fixed: each then
+/// serves as many neighbouring heads of `q`. A query that sees no key gives zeros. Without a float
+/// mask and dropout, the memory of the value and of its first derivatives grows linearly with the
+/// lengths.
 Node attention(const Operand& q, const Node& k, const Node& v,
                const AttentionOptions& options = {});
 

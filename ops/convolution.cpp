@@ -141,7 +141,7 @@ Node convolve(const char* function, const Operand& x, const Node& weight, const 
     if constexpr (kTransposed) geometry.output_padding = listed(options.output_padding);
     const auto spatial_axes = static_cast<int>(geometry.stride.size());
     const std::string axes = fmt::format("({} / groups, {})", kTransposed ? "in, out" : "out, in",
-                                         spatial_axes == 1 ? "length" : "height, width");
+                                         names_of_lengths(spatial_axes));
     return in_arithmetic_dtype(as_images(x, spatial_axes), [&](const Node& wide) {
       const Node taps = cast(with_rank(weight, spatial_axes + 2, "the weight", axes), wide.dtype());
       using Gives = Convolution::Gives;
@@ -159,6 +159,10 @@ Node conv1d(const Operand& x, const Node& weight, const ConvOptions<int64_t>& op
 
 Node conv2d(const Operand& x, const Node& weight, const ConvOptions<Pair>& options) {
   return convolve("conv2d", x, weight, options);
+}
+
+Node conv3d(const Operand& x, const Node& weight, const ConvOptions<Triple>& options) {
+  return convolve("conv3d", x, weight, options);
 }
 
 Node conv_transpose1d(const Operand& x, const Node& weight,

@@ -5,7 +5,7 @@
 
 namespace weft {
 
-/// `Setting` is a number in one dimension, and a `Pair` in two.
+/// `Setting` is a number in one dimension, a `Pair` in two, and a `Triple` in three.
 template <class Setting>
 struct ConvOptions {
   Setting stride = 1;
@@ -26,6 +26,7 @@ struct ConvTransposeOptions {
 /// `weight` is (out_channels, in_channels / groups, ...).
 Node conv1d(const Operand& x, const Node& weight, const ConvOptions<int64_t>& options = {});
 Node conv2d(const Operand& x, const Node& weight, const ConvOptions<Pair>& options = {});
+Node conv3d(const Operand& x, const Node& weight, const ConvOptions<Triple>& options = {});
 
 /// The adjoint of a convolution. `weight` is (in_channels, out_channels / groups, ...).
 Node conv_transpose1d(const Operand& x, const Node& weight,

@@ -1,3 +1,4 @@
+#include <weft/ops/activations.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/creation.h>
 #include <weft/ops/detail/elementwise_op.h>
@@ -40,6 +41,25 @@ Node log(const Operand& x) {
 Node log1p(const Operand& x) {
   return unary("log1p", x, primitive<ScalarFn::log1p>,
                [](const Node& a, const Node&) { return 1 / (1 + a); });
+}
+
+Node log2(const Operand& x) {
+  return unary("log2", x, primitive<ScalarFn::log2>,
+               [](const Node& a, const Node&) { return std::numbers::log2e / a; });
+}
+
+// Equal infinities have no difference to take.
+Node logaddexp(const NodeOrNumber& a, const NodeOrNumber& b) {
+  const auto value = [](const Exprs& x) {
+    const Expr gap = where(x[0] == x[1], 0, abs(x[0] - x[1]));
+    return maximum(x[0], x[1]) + Expr::apply(ScalarFn::log1p, {exp(-gap)});
+  };
+  const auto gradient = [](const GradientContext& c) {
+    const Node lead =
+        where(isinf(c.input(0)) && c.input(0) == c.input(1), 0, c.input(0) - c.input(1));
+    return Nodes{chain(c.grad(), sigmoid(lead)), chain(c.grad(), sigmoid(-lead))};
+  };
+  return elementwise({"logaddexp", DTypes::floats, value, gradient}, {a, b});
 }
 
 Node sqrt(const Operand& x) {
@@ -92,6 +112,10 @@ Node floor(const Operand& x) {
 Node ceil(const Operand& x) {
   const auto value = [](const Exprs& a) { return -Expr::apply(ScalarFn::floor, {-a[0]}); };
   return elementwise({"ceil", DTypes::floats, value}, x);
+}
+
+Node round(const Operand& x) {
+  return elementwise({"round", DTypes::floats, primitive<ScalarFn::round>}, x);
 }
 
 }  // namespace weft

@@ -12,6 +12,7 @@
 #include <weft/ops/math.h>
 #include <weft/ops/normalization.h>
 #include <weft/ops/reductions.h>
+#include <weft/ops/reshape.h>
 #include <weft/ops/sizes.h>
 
 #include <cmath>
@@ -203,6 +204,27 @@ Node layer_norm(const Operand& x, const Node& gain, const Node& bias,
 
 Node rms_norm(const Operand& x, const Node& gain, const NormalizationOptions& options) {
   return call("rms_norm", x.location, [&] { return over_last_axes(x, gain, {}, false, options); });
+}
+
+Node group_norm(const Operand& x, int64_t groups, const Node& gain, const Node& bias,
+                const NormalizationOptions& options) {
+  return call("group_norm", x.location, [&] {
+    require_dtype(x.dtype(), DTypes::floats);
+    if (groups < 1) fail("groups cannot be {}", groups);
+    const Node checked = require_shape({x}, [groups](const ShapeContext& context) {
+      const Shape& shape = context.shape(0);
+      if (!shape.has_rank()) return shape;
+      if (shape.rank() < 2) fail("the input {} is not (batch, channels, ...)", shape);
+      if (shape[1].is_fixed() && shape[1].value() % groups != 0)
+        fail("groups = {} does not divide the channels of {}", groups, shape);
+      return shape;
+    });
+    return in_arithmetic_dtype(checked, [&](const Node& wide) {
+      const Node grouped = unflatten(wide, 1, {groups, dim(x, 1) / groups});
+      const Node y = normalized(grouped, Axes::except({0, 1}), true, options);
+      return affine(reshape_like(y, x), gain, bias, PerChannel{x});
+    });
+  });
 }
 
 Node detail::normalize_batch(const Node& x, const BatchStatistics& statistics, const Node& gain,

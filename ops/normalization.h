@@ -17,6 +17,11 @@ Node layer_norm(const Operand& x, const Node& gain = {}, const Node& bias = {},
 /// Divides them by the root of their mean square.
 Node rms_norm(const Operand& x, const Node& gain = {}, const NormalizationOptions& options = {});
 
+/// Normalises each of so many groups of channels, axis 1, in each item of the batch. The gain and
+/// the bias have a value for each channel.
+Node group_norm(const Operand& x, int64_t groups, const Node& gain = {}, const Node& bias = {},
+                const NormalizationOptions& options = {});
+
 /// Normalises each channel, axis 1, by the given mean and variance. If both are empty it takes
 /// those of the batch, which then needs more than one value per channel.
 Node batch_norm(const Operand& x, const Node& mean, const Node& variance, const Node& gain = {},

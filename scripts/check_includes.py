@@ -27,8 +27,9 @@ ARROWS: dict[str, set[str]] = {
     "runtime/mpi": {"runtime/backend", "runtime/ranks"},
     "runtime/execution": {"runtime/lower", "runtime/passes", "runtime/cpu"},
 }
-PRIVATE_TO = {
-    "Eigen/": "runtime/cpu/",
+PRIVATE_TO: dict[str, str | tuple[str, ...]] = {
+    "Eigen/": ("runtime/cpu/", "ops/linalg/factorisations.cpp"),
+    "LBFGS": "solvers/lbfgs.cpp",
     "unsupported/Eigen/": "runtime/cpu/",
     "Random123/": "runtime/cpu/",
     **dict.fromkeys(("cuda", "cublas", "cub/", "nvrtc", "nccl"), "runtime/cuda/"),

@@ -2,8 +2,10 @@
 #include <weft/graph/leaves.h>
 #include <weft/graph/node_data.h>
 #include <weft/ops/cast.h>
+#include <weft/ops/creation.h>
 #include <weft/ops/detail/integer_list.h>
 #include <weft/ops/reshape.h>
+#include <weft/ops/sizes.h>
 
 namespace weft {
 
@@ -98,4 +100,6 @@ Node to_node(const Size& size) {
 }
 
 }  // namespace detail
+Node detail::checked_length(const Size& size) { return dim(full({to_node(size)}, 0), 0); }
+
 }  // namespace weft

@@ -37,5 +37,7 @@ void require_step(int64_t step);
 
 /// An i64 scalar.
 Node to_node(const Size& size);
+/// The same, but a negative one is an error.
+Node checked_length(const Size& size);
 
 }  // namespace weft::detail

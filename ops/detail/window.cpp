@@ -40,9 +40,8 @@ Dim WindowAxis::count(const Dim& length) const {
 }
 
 Node as_images(const Node& x, int spatial_axes) {
-  return with_rank(
-      x, spatial_axes + 2, "the input",
-      spatial_axes == 1 ? "(batch, channels, length)" : "(batch, channels, height, width)");
+  return with_rank(x, spatial_axes + 2, "the input",
+                   fmt::format("(batch, channels, {})", names_of_lengths(spatial_axes)));
 }
 
 View slide(const View& padded, const Window& window, const Extents& counts) {

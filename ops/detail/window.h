@@ -29,8 +29,16 @@ using Window = std::vector<WindowAxis>;
 /// A setting for each spatial axis.
 inline Extents listed(int64_t setting) { return {setting}; }
 inline Extents listed(const Pair& setting) { return {setting.height, setting.width}; }
+inline Extents listed(const Triple& setting) {
+  return {setting.depth, setting.height, setting.width};
+}
 
-/// `x`, which must have a batch axis, a channel axis and one or two more.
+inline const char* names_of_lengths(int spatial_axes) {
+  if (spatial_axes == 1) return "length";
+  return spatial_axes == 2 ? "height, width" : "depth, height, width";
+}
+
+/// `x`, which must have a batch axis, a channel axis and so many more.
 Node as_images(const Node& x, int spatial_axes);
 
 inline View channels_last(const View& x) { return x.move_axis(1, x.rank() - 1); }

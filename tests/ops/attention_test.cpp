@@ -1,4 +1,4 @@
-#include "support/helpers.h"
+#include "support/unrolled.h"
 
 namespace weft {
 namespace {
@@ -128,6 +128,29 @@ TEST(Attention, AHiddenKeyNeverTiesWithTheLowestMask) {
     EXPECT_TRUE(gives(derivative(y, v), {1, 1}));
     EXPECT_TRUE(gives(attention(zeros + 1, zeros + lowest / 2, v, options), {6, 8}));
   }
+}
+
+TEST(Attention, SharesEachKeyHeadAmongNeighbouringQueryHeads) {
+  const Node q = given_f64({2, 6, 3, 4}, 1);
+  const Node k = given_f64({2, 2, 5, 4}, 2);
+  const Node v = given_f64({2, 2, 5, 3}, 3);
+  const auto repeated = [](const Node& x) { return gather(x, arange(6) / 3, 1); };
+  for (const Node& mask : {Node(), given_f64({6, 3, 5}, 4), given_f64({2, 1, 1, 5}, 5) > -0.5}) {
+    const Node shared = attention(q, k, v, {.mask = mask, .causal = true});
+    const Node plain = attention(q, repeated(k), repeated(v), {.mask = mask, .causal = true});
+    EXPECT_EQ(shared.shape(), plain.shape());
+    EXPECT_TRUE(agree(with_derivatives({shared}, {q, k, v}), with_derivatives({plain}, {q, k, v})));
+  }
+  EXPECT_ERROR(attention(q, k, given_f64({2, 3, 5, 3}, 3)),
+               "neither the 6 heads of q nor the 2 of k");
+}
+
+TEST(Attention, DropsWeightsAndScalesTheOthers) {
+  const Node zeros = full({400, 1}, 0);
+  const Node weights = attention(zeros, full({4, 1}, 0), eye(4), {.dropout = 0.75});
+  EXPECT_TRUE(evaluate(reduce_all(weights == 0 || weights == 1)).item<bool>());
+  EXPECT_NEAR(evaluate(reduce_mean(weights)).item<double>(), 0.25, 0.05);
+  EXPECT_ERROR(attention(zeros, zeros, zeros, {.dropout = 2}), "is not in [0, 1]");
 }
 
 }  // namespace

@@ -132,7 +132,8 @@ TEST(ExtremeData, F32GivesWhatF64DoesWhereverThatFits) {
 }
 
 TEST(ExtremeData, HalfTypesRoundValuesAndGradientsOnlyOnce) {
-  for (const OpCase& row : rows_of_floats({elementwise_cases, reduction_cases, loss_cases})) {
+  for (const OpCase& row :
+       rows_of_floats({elementwise_cases, function_cases, reduction_cases, loss_cases})) {
     // These are several ops, or change the dtype.
     if (row.name == "multiply_by_itself" || is_of_family(row, "cast")) continue;
     const Function single = value_and_gradients(row, DType::f32);

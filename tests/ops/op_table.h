@@ -35,11 +35,15 @@ OpCases product_cases();
 OpCases loss_cases();
 OpCases window_cases();
 OpCases sequence_cases();
+OpCases function_cases();
+OpCases order_cases();
+OpCases linalg_cases();
 
 inline OpCases all_cases() {
   OpCases all;
-  for (const auto table : {elementwise_cases, reduction_cases, shape_cases, product_cases,
-                           loss_cases, window_cases, sequence_cases}) {
+  for (const auto table :
+       {elementwise_cases, reduction_cases, shape_cases, product_cases, loss_cases, window_cases,
+        sequence_cases, function_cases, order_cases, linalg_cases}) {
     std::ranges::move(table(), std::back_inserter(all));
   }
   return all;

@@ -347,6 +347,45 @@ Node reduced_in_buckets(Choices& c) {
   return sums[0] * sums[1];
 }
 
+// Well conditioned, whatever the matrices `x` hold.
+Node dominant(const Node& x) {
+  const Node bounded = sin(cast(x, DType::f64));
+  const Node gram = matmul(bounded, swapaxes(bounded, -1, -2));
+  return gram / cast(dim(x, -1) + 1, DType::f64) + eye(dim(x, -2), DType::f64);
+}
+
+Node factorised(Choices& c) {
+  constexpr int64_t kMostRows = 12;
+  c.with_rank(c.pick(2, 3));
+  if (c.length_of(-2) > kMostRows) throw Error("the matrix is too large");
+  const Node x = c.real();
+  const Node a = dominant(x);
+  switch (c.pick(0, 3)) {
+    case 0: return linalg::solve_triangular(linalg::cholesky(a), cast(x, DType::f64));
+    case 1: return linalg::solve(a + 0.1 * triu(a), cast(x, DType::f64));
+    case 2: return linalg::slogdet(a).logabsdet;
+    default: return square(linalg::qr(a).r);
+  }
+}
+
+Rules science_rules() {
+  return {
+      ON(real, "trigonometry",
+         c.one_of({tan, asin, acos, atan, sinh, cosh, asinh, atanh})(0.8 * sin(x))),
+      ON(real, "polar", c.one_of({atan2, hypot, logaddexp})(x, positive(c.beside(x)))),
+      ON(real, "special", c.one_of({erfc, erfinv, lgamma, digamma, log2})(0.6 + 0.3 * sin(x))),
+      ALONG(integer, "sort", c.coin() ? sort(x, axis) : argsort(x, axis) % 7),
+      ALONG(integer, "topk", topk(x, c.size(c.pick(0, 2)), {.axis = axis}).values),
+      ALONG(any, "select", select(x, axis, c.pick(-2, 1))),
+      ALONG(any, "roll", roll(x, c.size(c.pick(-3, 3)), axis)),
+      ON(any, "diagonal", diagonal(x, c.pick(-1, 1))),
+      ON(real, "interpolate",
+         interpolate(x, {c.size(c.pick(1, 5))}, {static_cast<InterpolateMode>(c.pick(0, 2))})),
+      ON(real, "adaptive_avg_pool2d", adaptive_avg_pool2d(x, c.pick(1, 3))),
+      Rule{"linalg", factorised},
+  };
+}
+
 Rules outside_bodies(Rules rules) {
   for (Rule& rule : rules) rule.suits_a_body = false;
   return rules;
@@ -393,7 +432,7 @@ const std::vector<Rule>& all_rules() {
     Rules all;
     for (const auto family :
          {elementwise_rules, reduction_rules, view_rules, indexing_rules, network_rules, loss_rules,
-          collective_rules, draw_rules, other_rules, derivative_rules}) {
+          collective_rules, draw_rules, other_rules, derivative_rules, science_rules}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     return all;
