@@ -2,6 +2,7 @@
 #include <weft/runtime/cpu/processor_count.h>
 #include <weft/runtime/execution/compiled_function.h>
 #include <weft/runtime/execution/saved_state.h>
+#include <weft/runtime/execution/weights.h>
 #include <weft/runtime/executor.h>
 
 #include <algorithm>
@@ -58,6 +59,19 @@ State Executor::state() const { return detail::state_of(shared().variables); }
 
 void Executor::restore(const State& state, const RestoreOptions& options) {
   detail::restore_state(shared().variables, state, options);
+}
+
+LoadReport Executor::load_weights(const std::vector<Node>& nodes, State state,
+                                  const LoadOptions& options, SourceLocation location) {
+  return detail::call("load_weights", location, [&] {
+    return detail::load_weights(shared().variables, nodes, std::move(state), options);
+  });
+}
+
+State Executor::weights(const std::vector<Node>& nodes, const WeightsOptions& options,
+                        SourceLocation location) const {
+  return detail::call("weights", location,
+                      [&] { return detail::weights_of(shared().variables, nodes, options); });
 }
 
 detail::ExecutorState& Executor::shared() const {

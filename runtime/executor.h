@@ -43,6 +43,27 @@ struct RestoreOptions {
   bool allow_extra = false;    ///< Entries without a variable are ignored.
 };
 
+/// For a weight that a file has under two names: the second name, and that of the variable.
+using TiedNames = std::map<std::string, std::string>;
+
+struct LoadOptions {
+  bool allow_missing = false;     ///< Variables without an entry keep their value.
+  bool allow_extra = false;       ///< Entries without a variable are ignored.
+  std::string strip_prefix = {};  ///< Is taken off the entries' names that start with it.
+  TiedNames tied = {};
+};
+
+/// Each list of names is sorted.
+struct LoadReport {
+  std::vector<std::string> loaded = {};
+  std::vector<std::string> missing = {};
+  std::vector<std::string> extra = {};
+};
+
+struct WeightsOptions {
+  TiedNames tied = {};
+};
+
 /// Variables' values by name.
 using State = std::map<std::string, Tensor>;
 
@@ -73,6 +94,16 @@ class Executor {
   /// `compile` the variables are not known: entries are then kept for them, and that call reports
   /// the missing and the misshapen.
   void restore(const State& state, const RestoreOptions& options = {});
+
+  /// Sets the variables that `nodes` depend on, compiled or not, and converts between float types.
+  /// Throws, and changes nothing, if entries are missing, extra or misshapen, or if none matches.
+  /// It takes over the memory of tensors that nothing else holds.
+  LoadReport load_weights(const std::vector<Node>& nodes, State state,
+                          const LoadOptions& options = {},
+                          SourceLocation location = SourceLocation::here());
+  /// The values of those variables, and so no optimizer's state and no random streams.
+  State weights(const std::vector<Node>& nodes, const WeightsOptions& options = {},
+                SourceLocation location = SourceLocation::here()) const;
 
  private:
   detail::ExecutorState& shared() const;

@@ -24,7 +24,8 @@ struct FunctionStats {
   int64_t peak_live_bytes = 0;  ///< The part of the arena that is ever in use at once.
 };
 
-/// A compiled step. Copies share their plans, and keep the executor's state alive.
+/// A compiled step. Copies share their plans, and keep the executor's state alive. Threads may
+/// call one without updates at the same time.
 class Function {
  public:
   /// Holds nothing, and throws when used.

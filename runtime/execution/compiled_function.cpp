@@ -31,12 +31,11 @@ CompiledFunction::CompiledFunction(std::shared_ptr<ExecutorState> executor, Sign
     : executor_(std::move(executor)),
       check_(check),
       memory_budget_(memory_budget),
-      search_(check == CheckFinite::off ? nullptr
-                                        : std::make_unique<NonFiniteSearch>(executor_, signature)),
-      signature_(search_ ? with_finite_guards(signature) : std::move(signature)),
+      unguarded_(check == CheckFinite::off ? std::nullopt : std::optional(signature)),
+      signature_(unguarded_ ? with_finite_guards(signature) : std::move(signature)),
       variables_(executor_->variables.bind(signature_.variables)),
       updated_(updated_among(variables_, signature_)),
-      plans_(signature_, *executor_, memory_budget) {
+      callers_(signature_, *executor_, memory_budget) {
   for (const Variable* variable : variables_) addresses_.push_back(variable->tensor.address());
   if (team() == nullptr) return;
   const Backend& backend = *executor_->backend;
@@ -46,23 +45,23 @@ CompiledFunction::CompiledFunction(std::shared_ptr<ExecutorState> executor, Sign
 }
 
 void CompiledFunction::run(std::span<const Tensor> feeds, std::vector<Tensor>& results) {
-  const Access running = claim();
-  if (check_ == CheckFinite::every_op) search_->run(feeds, true);
+  const Callers::Lease caller = claim();
+  if (check_ == CheckFinite::every_op) search_of(*caller).run(feeds, true);
   try {
-    step(feeds, results, {});
+    step(*caller, feeds, results, {});
   } catch (const NonFiniteResult&) {
-    if (search_) search_->run(feeds, false);
+    if (unguarded_) search_of(*caller).run(feeds, false);
     throw;
   }
 }
 
 Profile CompiledFunction::profile(std::span<const Tensor> feeds, int runs) {
   if (runs < 1) fail("profile: runs cannot be {}", runs);
-  const Access running = claim();
+  const Callers::Lease caller = claim();
   std::vector<Tensor> results;
-  const std::vector<KernelSummary>& kernels = step(feeds, results, {}).kernels();
+  const std::vector<KernelSummary>& kernels = step(*caller, feeds, results, {}).kernels();
   std::vector seconds(runs, std::vector<double>(kernels.size()));
-  for (std::vector<double>& times : seconds) step(feeds, results, times);
+  for (std::vector<double>& times : seconds) step(*caller, feeds, results, times);
   Profile profile;
   std::vector<double> times(runs);
   for (size_t index = 0; index < kernels.size(); ++index) {
@@ -74,45 +73,47 @@ Profile CompiledFunction::profile(std::span<const Tensor> feeds, int runs) {
   return profile;
 }
 
-Plan& CompiledFunction::step(std::span<const Tensor> feeds, std::vector<Tensor>& results,
-                             std::span<double> seconds) {
-  if (team() == nullptr) return execute(prepare(feeds, results), feeds, results, seconds);
+Plan& CompiledFunction::step(Caller& caller, std::span<const Tensor> feeds,
+                             std::vector<Tensor>& results, std::span<double> seconds) {
+  if (team() == nullptr)
+    return execute(caller, prepare(caller, feeds, results), feeds, results, seconds);
 
   const Access using_ranks(team()->users, Access::Mode::write,
                            "the ranks are in another step; they run one at a time");
   SharedVersions& shared = executor_->shared_versions;
   std::optional<Prepared> prepared;
   const bool any_differ = team()->agree([&] {
-    prepared.emplace(prepare(feeds, results));
+    prepared.emplace(prepare(caller, feeds, results));
     return Intent{fingerprint_, prepared->plan.exchanges(), shared.any_may_differ(variables_)};
   });
   if (any_differ) shared.make_equal(variables_, *executor_->backend, team()->channel());
-  Plan& plan = execute(*prepared, feeds, results, seconds);
+  Plan& plan = execute(caller, *prepared, feeds, results, seconds);
   shared.note_equal(updated_);
   return plan;
 }
 
-CompiledFunction::Prepared CompiledFunction::prepare(std::span<const Tensor> feeds,
+CompiledFunction::Prepared CompiledFunction::prepare(Caller& caller, std::span<const Tensor> feeds,
                                                      const std::vector<Tensor>& results) {
   const bool writes = !updated_.empty() || team() != nullptr;
   Access using_variables =
       executor_->variables.access(writes ? Access::Mode::write : Access::Mode::read);
   signature_.check_feeds(feeds);
-  Plan& plan = plans_.plan_for(feeds);
-  return {std::move(using_variables), plan, results_.prepare(plan.result_types(), results, feeds)};
+  Plan& plan = caller.plans.plan_for(feeds);
+  return {std::move(using_variables), plan,
+          caller.results.prepare(plan.result_types(), results, feeds)};
 }
 
-Plan& CompiledFunction::execute(const Prepared& prepared, std::span<const Tensor> feeds,
-                                std::vector<Tensor>& results, std::span<double> seconds) {
-  prepared.plan.run(plans_.arena(), feeds, addresses_, prepared.outputs, seconds);
+Plan& CompiledFunction::execute(Caller& caller, const Prepared& prepared,
+                                std::span<const Tensor> feeds, std::vector<Tensor>& results,
+                                std::span<double> seconds) {
+  prepared.plan.run(caller.plans.arena(), feeds, addresses_, prepared.outputs, seconds);
   for (Variable* variable : updated_) ++variable->version;
-  results_.hand_over(results);
+  caller.results.hand_over(results);
   return prepared.plan;
 }
 
 // A plan gives its kernel list away, so this makes one of its own.
 std::string CompiledFunction::describe_plan(std::span<const Tensor> feeds) {
-  const Access running = claim();
   signature_.check_feeds(feeds);
   KernelList list = plan_step(signature_, feeds, *executor_, memory_budget_).list;
   const std::string text = list_text(list, signature_.names());
@@ -121,14 +122,10 @@ std::string CompiledFunction::describe_plan(std::span<const Tensor> feeds) {
                      stats.kernels, stats.arena_bytes, stats.bytes_copied);
 }
 
-FunctionStats CompiledFunction::stats() {
-  const Access running = claim();
-  return plans_.stats();
-}
-
-Access CompiledFunction::claim() {
-  return {users_, Access::Mode::write,
-          "the function is already running; compile one for each thread"};
+NonFiniteSearch& CompiledFunction::search_of(Caller& caller) const {
+  if (!caller.search)
+    caller.search = std::make_unique<NonFiniteSearch>(executor_, unguarded_.value());
+  return *caller.search;
 }
 
 }  // namespace weft::detail

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <weft/runtime/execution/non_finite_search.h>
-#include <weft/runtime/execution/plan_cache.h>
-#include <weft/runtime/execution/result_tensors.h>
+#include <weft/runtime/execution/callers.h>
 
 namespace weft::detail {
 
@@ -19,7 +17,7 @@ class CompiledFunction {
   void run(std::span<const Tensor> feeds, std::vector<Tensor>& results);
   Profile profile(std::span<const Tensor> feeds, int runs);
   std::string describe_plan(std::span<const Tensor> feeds);
-  FunctionStats stats();
+  FunctionStats stats() { return callers_.stats(); }
 
  private:
   struct Prepared {
@@ -28,27 +26,26 @@ class CompiledFunction {
     std::span<Tensor> outputs;
   };
 
-  Access claim();
-  /// Needs the claim.
-  Plan& step(std::span<const Tensor> feeds, std::vector<Tensor>& results,
+  Callers::Lease claim() { return callers_.take(updated_.empty() && team() == nullptr); }
+  NonFiniteSearch& search_of(Caller& caller) const;
+  Plan& step(Caller& caller, std::span<const Tensor> feeds, std::vector<Tensor>& results,
              std::span<double> seconds);
   /// All that can fail before the first kernel.
-  Prepared prepare(std::span<const Tensor> feeds, const std::vector<Tensor>& results);
-  Plan& execute(const Prepared& prepared, std::span<const Tensor> feeds,
+  Prepared prepare(Caller& caller, std::span<const Tensor> feeds,
+                   const std::vector<Tensor>& results);
+  Plan& execute(Caller& caller, const Prepared& prepared, std::span<const Tensor> feeds,
                 std::vector<Tensor>& results, std::span<double> seconds);
 
   const std::shared_ptr<ExecutorState> executor_;
   const CheckFinite check_;
   const int64_t memory_budget_;
-  const std::unique_ptr<NonFiniteSearch> search_;  // Null if the check is off.
+  const std::optional<Signature> unguarded_;  // Empty if the check is off.
   const Signature signature_;
   const std::vector<Variable*> variables_;
   const std::vector<Variable*> updated_;
   std::vector<std::byte*> addresses_;  // Of the variables.
   uint64_t fingerprint_ = 0;
-  Access::State users_ = 0;
-  PlanCache plans_;
-  ResultTensors results_;
+  Callers callers_;
 };
 
 }  // namespace weft::detail

@@ -49,6 +49,29 @@ void VariableStore::set(const Node& node, const Tensor& value) {
   });
 }
 
+void VariableStore::set_all(std::span<const Node> nodes, std::span<const Tensor> values) {
+  with_contents(Access::Mode::write, [&](Contents& contents) {
+    const std::map<std::string, Node> fresh = new_among(nodes);
+    // All that may run out of memory comes before the first change.
+    std::map<std::string, DeviceTensor> first_values;
+    for (size_t index = 0; index < nodes.size(); ++index) {
+      const std::string& name = name_of(nodes[index]);
+      const Tensor& value = values[index];
+      if (!fresh.contains(name)) continue;
+      first_values.emplace(name,
+                           DeviceTensor(backend_, value.is_sole_owner() ? value : value.clone()));
+    }
+    for (size_t index = 0; index < nodes.size(); ++index) {
+      const std::string& name = name_of(nodes[index]);
+      if (fresh.contains(name)) {
+        add(nodes[index], first_values.at(name));
+      } else {
+        contents.variables.at(name).write(values[index]);
+      }
+    }
+  });
+}
+
 Access VariableStore::access(Access::Mode mode) {
   return {users_, mode,
           "the executor's variables are in use: nothing else may read or write them while one "

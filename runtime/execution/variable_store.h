@@ -44,6 +44,8 @@ class VariableStore {
 
   Tensor get(const Node& node);
   void set(const Node& node, const Tensor& value);
+  /// The values fit their variables. New ones take over the memory that nothing else holds.
+  void set_all(std::span<const Node> nodes, std::span<const Tensor> values);
 
   /// To be held while values or versions are read or written.
   Access access(Access::Mode mode);

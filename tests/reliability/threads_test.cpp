@@ -74,6 +74,36 @@ TEST(Threads, FunctionsWithoutUpdatesShareTheVariablesAndTheWorkers) {
   at_once({serve, serve, serve});
 }
 
+TEST(Threads, OneFunctionWithoutUpdatesServesSeveralCallers) {
+  const Model model;
+  const std::vector feeds{noise({4, 3, 24, 24}), noise({1, 3, 24, 24})};
+  for (const CheckFinite check : {CheckFinite::off, CheckFinite::every_op}) {
+    const Function f =
+        Executor({.threads = 2, .check_finite = check}).compile({model.x}, {model.picked});
+    const std::vector expected{f({feeds[0]})[0], f({feeds[1]})[0]};
+    const auto serve = [&] {
+      for (int call = 0; call < 4; ++call) {
+        EXPECT_TRUE(is_same(f({feeds[call % 2]})[0], expected[call % 2]));
+        EXPECT_GE(f.stats().plans_built, 2);
+      }
+    };
+    at_once({serve, serve, serve});
+  }
+}
+
+// Neither call can end until the other has begun.
+TEST(Threads, CallsOfOneFunctionReallyOverlap) {
+  std::latch both_inside(2);
+  const Node x = placeholder("x", {});
+  const Node held = on_host(x + 1, [&](std::span<const Tensor> inputs, Tensor& output) {
+    both_inside.arrive_and_wait();
+    output = inputs[0].clone();
+  });
+  const Function f = Executor().compile({x}, {held * 2});
+  at_once({[&] { EXPECT_EQ(f({Tensor::full({}, 1)})[0].item<int>(), 4); },
+           [&] { EXPECT_EQ(f({Tensor::full({}, 2)})[0].item<int>(), 6); }});
+}
+
 // The callback holds each step open while the other thread tries its luck.
 TEST(Threads, WhatOverlapsAStepIsRefusedUnlessBothOnlyRead) {
   const auto refused = [](const char* cause) {
@@ -97,7 +127,9 @@ TEST(Threads, WhatOverlapsAStepIsRefusedUnlessBothOnlyRead) {
                                                    [&] { executor.state(); }};
     const auto intrude = [&] {
       entered.wait();
-      EXPECT_THAT([&] { slow(); }, refused("already running"));
+      if (writes) {
+        EXPECT_THAT([&] { slow(); }, refused("already running"));
+      }
       EXPECT_THAT([&] { writer(); }, refused("in use"));
       EXPECT_THAT([&] { executor.set(v, Tensor::full({}, 5)); }, refused("in use"));
       EXPECT_THAT([&] { executor.restore(start); }, refused("in use"));
