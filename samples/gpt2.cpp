@@ -7,7 +7,7 @@
 #include "common/text.h"
 #include "common/training.h"
 #include "gpt2_support/model.h"
-#include "gpt2_support/tokenizer.h"
+#include "tokenizer/tokenizer.h"
 
 using namespace weft;
 
@@ -45,7 +45,7 @@ int main(int argc, char** argv) {
       throw Error("--checkpoint, --plot and --save are for fine-tuning, which needs --data");
     }
     const gpt2::Config config(folder);
-    const gpt2::Tokenizer tokenizer(folder);
+    const samples::Tokenizer tokenizer(folder);
     const gpt2::Model model(config);
     std::vector<int64_t> unread = tokenizer.encode(prompt);
     if (unread.empty() || std::ssize(unread) + length > config.context) {
@@ -60,9 +60,8 @@ int main(int argc, char** argv) {
     nn::Pass decoding;
     const Node next = model.next_logits(tokens, position, decoding);
     Executor executor(options);
+    gpt2::load_weights(executor, next, folder);
     const Function decode = executor.compile({tokens, position}, {next}, decoding.updates);
-    // The file also holds each layer's causal mask.
-    executor.restore(gpt2::load_weights(folder), {.allow_extra = true});
 
     if (!file.empty()) {
       const std::vector<int64_t> text = tokenizer.encode(samples::read_text(file));
@@ -76,11 +75,8 @@ int main(int argc, char** argv) {
         return step(samples::next_token_batch(text, batch_size, context, options.seed, k))[0]
             .item<double>();
       });
-      if (!tuned_file.empty()) {
-        State weights;
-        for (const Node& w : trainable_variables(loss)) weights[name_of(w)] = executor.get(w);
-        save_safetensors(tuned_file, weights, {{"format", "pt"}});
-      }
+      if (!tuned_file.empty())
+        save_safetensors(tuned_file, executor.weights({loss}), {{"format", "pt"}});
     }
 
     // The first call reads the whole prompt, and each later one a single token.
@@ -91,7 +87,7 @@ int main(int argc, char** argv) {
           decode({Tensor::of({1, unread.size()}, unread), Tensor::full({}, read, DType::i64)})[0];
       read += std::ssize(unread);
       unread = {samples::sample_token(logits, temperature, engine)};
-      if (tokenizer.ends_text(unread[0])) break;
+      if (tokenizer.is_special(unread[0])) break;
       fmt::print("{}", samples::printable(tokenizer.decode(unread[0])));
       std::fflush(stdout);
     }

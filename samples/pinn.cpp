@@ -51,14 +51,19 @@ int main(int argc, char** argv) {
   int64_t width = 32;
   int64_t depth = 4;
   double learning_rate = 5e-3;
+  int64_t iterations = 0;
+  int64_t fixed_points = 8192;
   samples::CommandLine command_line("Solves Burgers' equation with a physics-informed network.");
   command_line.add("--steps", steps, "Training steps");
   command_line.add("--points", points, "Random points in a step");
   command_line.add("--width", width, "Units in a hidden layer");
   command_line.add("--depth", depth, "Hidden layers");
   command_line.add("--learning-rate", learning_rate, "Adam's highest learning rate");
+  command_line.add("--lbfgs", iterations, "Iterations of L-BFGS after Adam", 0);
+  command_line.add("--lbfgs-points", fixed_points, "The random points that all of those use");
   samples::PictureFile picture(command_line, "pinn.svg", "the solution and its error");
-  samples::Training training(command_line, {.may_change = {"--picture"}});
+  samples::Training training(command_line,
+                             {.may_change = {"--picture", "--lbfgs", "--lbfgs-points"}});
 
   return command_line.run(argc, argv, [&](const ExecutorOptions& options) {
     picture.require_writable();
@@ -84,6 +89,13 @@ int main(int argc, char** argv) {
     training.run(executor, {.steps = steps, .report_every = 1000, .note = score}, [&](int64_t k) {
       return step(random_points(points, options.seed, k))[0].item<double>();
     });
+    if (iterations > 0) {
+      const std::vector<Tensor> fixed = random_points(fixed_points, options.seed, steps);
+      const LbfgsResult fit =
+          lbfgs(executor, loss, trainable_variables(loss), {{x, fixed[0]}, {t, fixed[1]}},
+                {.max_iterations = iterations, .history = 50});
+      fmt::print("L-BFGS: loss {:.4g} after {} iterations\n", fit.loss, fit.iterations);
+    }
     picture.write(burgers::picture(grid, executor.evaluate(u, on_grid)));
     fmt::print("{}\n", score());
   });

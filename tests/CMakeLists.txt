@@ -1,5 +1,9 @@
 include(GoogleTest)
 
+if(NOT WEFT_LINALG)
+  message(FATAL_ERROR "The tests need WEFT_LINALG; -DWEFT_BUILD_TESTS=OFF leaves them out")
+endif()
+
 # The helpers and the op table, which the CUDA tests share.
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp ops/*_cases.cpp)
 add_library(weft_test_support STATIC ${support})
@@ -25,7 +29,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 add_executable(weft_tests ${sources})
 weft_test_target(weft_tests)
 target_compile_definitions(weft_tests PRIVATE WEFT_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(weft_tests PRIVATE weft::testing Threads::Threads nlohmann_json::nlohmann_json
+target_link_libraries(weft_tests PRIVATE weft::testing Threads::Threads Eigen3::Eigen nlohmann_json::nlohmann_json
                       $<IF:$<TARGET_EXISTS:weft_zlib>,weft_zlib,ZLIB::ZLIB>)
 
 # All that ctest runs.
@@ -86,12 +90,15 @@ target_link_libraries(weft_oracle PRIVATE weft::weft nlohmann_json::nlohmann_jso
 weft_compile_by_folder(weft_oracle)
 target_compile_options(weft_oracle PRIVATE -O0)
 
-add_executable(weft_oracle_files oracle/files/copy.cpp)
-weft_own_target(weft_oracle_files)
-target_link_libraries(weft_oracle_files PRIVATE weft::weft)
-
+function(weft_oracle_program name source library)
+  add_executable(weft_oracle_${name} oracle/${name}/${source})
+  weft_own_target(weft_oracle_${name})
+  target_link_libraries(weft_oracle_${name} PRIVATE ${library})
+  target_compile_options(weft_oracle_${name} PRIVATE -O0)
+endfunction()
+weft_oracle_program(files copy.cpp weft::weft)
+weft_oracle_program(weights run.cpp weft::weft)
 if(WEFT_BUILD_SAMPLES)
-  add_executable(weft_oracle_gpt2 oracle/gpt2/run.cpp)
-  weft_own_target(weft_oracle_gpt2)
-  target_link_libraries(weft_oracle_gpt2 PRIVATE weft_gpt2)
+  weft_oracle_program(gpt2 run.cpp weft_language_models)
+  weft_oracle_program(llama run.cpp weft_language_models)
 endif()

@@ -38,18 +38,94 @@ class Gpt(InFolder):
         self.assert_fails(self.train("--plot", self.folder / "text"), "--data reads the same file")
 
 
+def write_tokenizer(folder):
+    """Returns the size of its vocabulary."""
+    letters = [*(chr(byte) for byte in range(0x21, 0x7F)), "Ġ", "th", "the", "Ġthe"]
+    vocabulary = {letter: token for token, letter in enumerate(letters)}
+    (folder / "vocab.json").write_text(json.dumps(vocabulary))
+    (folder / "merges.txt").write_text("#version: 0.2\nt h\nth e\nĠ the\n", "utf-8")
+    return len(letters)
+
+
+def write_random_weights(folder, shapes, spread=0.05):
+    generator, header, data = random.Random(0), {}, b""
+    for name, shape in shapes.items():
+        mean = 1 if re.search(r"(ln_.|norm)\.weight", name) else 0
+        values = [generator.gauss(mean, spread) for _ in range(math.prod(shape))]
+        span = [len(data), len(data) + 4 * len(values)]
+        header[name] = {"dtype": "F32", "shape": shape, "data_offsets": span}
+        data += struct.pack(f"<{len(values)}f", *values)
+    text = json.dumps(header).encode()
+    (folder / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + data)
+
+
+class Llama(InFolder):
+    def setUp(self):
+        """A model of one layer with random weights, in the published files' form."""
+        super().setUp()
+        size = write_tokenizer(self.folder)
+        words = {"added_tokens": [], "pre_tokenizer": {"type": "ByteLevel"}}
+        (self.folder / "tokenizer.json").write_text(json.dumps(words))
+        self.config = {"num_hidden_layers": 1, "num_attention_heads": 4, "num_key_value_heads": 2}
+        self.config |= {"hidden_size": 64, "intermediate_size": 32, "vocab_size": size}
+        self.config |= {"max_position_embeddings": 48}
+        (self.folder / "text").write_text(TEXT)
+        layer = {"input_layernorm": [64], "post_attention_layernorm": [64]}
+        layer |= {f"self_attn.{name}_proj": [64 if name in "qo" else 32, 64] for name in "qkvo"}
+        layer |= {"mlp.gate_proj": [32, 64], "mlp.up_proj": [32, 64], "mlp.down_proj": [64, 32]}
+        shapes = {f"model.layers.0.{name}": shape for name, shape in layer.items()}
+        shapes |= {"model.embed_tokens": [size, 64], "model.norm": [64], "lm_head": [size, 64]}
+        write_random_weights(self.folder, {f"{n}.weight": s for n, s in shapes.items()}, 0.2)
+
+    def sample(self, *flags, **settings):
+        (self.folder / "config.json").write_text(json.dumps(self.config | settings))
+        start = ["--prompt", "the weft", "--length", 30]
+        return run(SAMPLES / "llama", "--model", self.folder, *start, *flags)
+
+    def test_merged_weights_continue_the_text_from_the_cache(self):
+        self.assertNotIn(TEXT[:24], self.sample().stdout)
+        flags = ["--data", self.folder / "text", "--steps", 300, "--context", 40, "--rank", 16]
+        tuned = self.sample(*flags, "--learning-rate", 0.01, "--save", self.folder / "tuned")
+        self.assertIn(TEXT[:24], tuned.stdout)
+        (self.folder / "tuned").replace(self.folder / "model.safetensors")
+        self.assertIn(TEXT[:24], self.sample("--dtype", "bf16").stdout)
+
+    def test_explains_bad_input(self):
+        self.assert_fails(run(SAMPLES / "llama"), "--model must name a folder")
+        self.assert_fails(self.sample(hidden_act="gelu"), 'hidden_act is "gelu"')
+        self.assert_fails(self.sample(num_hidden_layers=2), "missing 'model.layers.1.")
+        self.assert_fails(self.sample(max_position_embeddings=32), "the prompt has 6 tokens")
+        self.assert_fails(self.sample("--top-p", 2), "top_p 2 is not in (0, 1]")
+
+
+class GaussianProcess(InFolder):
+    def fit(self, *flags):
+        return run(SAMPLES / "gaussian_process", "--picture", self.folder / "fit.svg", *flags)
+
+    def test_finds_the_noise_and_draws_a_band(self):
+        printed = self.fit("--points", 60).stdout
+        self.assertRegex(printed, r"^converged")
+        self.assertAlmostEqual(float(re.search(r"noise: (\S+)", printed)[1]), 0.2, delta=0.06)
+        picture = ElementTree.parse(self.folder / "fit.svg")
+        self.assertEqual(len(picture.findall("{*}circle")), 60)
+        self.assertEqual(len(picture.findall("{*}polygon")), 1)
+
+    def test_explains_bad_input(self):
+        for text, cause in [("x,y\n1,2\n1,3\n", "must vary"), ("1,2,3\n4,5,6\n", "3 columns")]:
+            (self.folder / "points.csv").write_text(text)
+            self.assert_fails(self.fit("--data", self.folder / "points.csv"), cause)
+        self.assert_fails(self.fit("--points", 10**9), "are more than 10000")
+
+
 class Gpt2(InFolder):
     def setUp(self):
         """A model of one layer with random weights, in the published files' form."""
         super().setUp()
-        letters = [*(chr(byte) for byte in range(0x21, 0x7F)), "Ġ", "th", "the", "Ġthe"]
-        vocabulary = {letter: token for token, letter in enumerate(letters)}
-        (self.folder / "vocab.json").write_text(json.dumps(vocabulary))
-        (self.folder / "merges.txt").write_text("#version: 0.2\nt h\nth e\nĠ the\n", "utf-8")
+        size = write_tokenizer(self.folder)
         config = {"n_layer": 1, "n_head": 2, "n_embd": 32, "n_positions": 48}
-        (self.folder / "config.json").write_text(json.dumps(config | {"vocab_size": len(letters)}))
+        (self.folder / "config.json").write_text(json.dumps(config | {"vocab_size": size}))
         (self.folder / "text").write_text(TEXT)
-        self.shapes = {"wte.weight": [len(letters), 32], "wpe.weight": [48, 32]}
+        self.shapes = {"wte.weight": [size, 32], "wpe.weight": [48, 32]}
         layers = {"ln_f": [32], "h.0.ln_1": [32], "h.0.ln_2": [32], "h.0.attn.c_attn": [32, 96]}
         layers |= {"h.0.attn.c_proj": [32, 32], "h.0.mlp.c_fc": [32, 128]}
         for name, shape in (layers | {"h.0.mlp.c_proj": [128, 32]}).items():
@@ -57,15 +133,7 @@ class Gpt2(InFolder):
         self.write_weights()
 
     def write_weights(self):
-        generator, header, data = random.Random(0), {}, b""
-        for name, shape in self.shapes.items():
-            mean = 1 if re.search(r"ln_.\.weight", name) else 0
-            values = [generator.gauss(mean, 0.05) for _ in range(math.prod(shape))]
-            span = [len(data), len(data) + 4 * len(values)]
-            header[name] = {"dtype": "F32", "shape": shape, "data_offsets": span}
-            data += struct.pack(f"<{len(values)}f", *values)
-        text = json.dumps(header).encode()
-        (self.folder / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + data)
+        write_random_weights(self.folder, self.shapes)
 
     def sample(self, *flags, length=30):
         start = ["--prompt", "the weft", "--length", length]
@@ -119,6 +187,13 @@ class Others(InFolder):
         self.assertEqual(result.returncode, 0, result.stderr)
         first, last = map(float, re.findall(r"mean squared error.*: (\S+)", result.stdout))
         self.assertLess(last, first / 10)
+
+    def test_pinn_goes_on_with_lbfgs(self):
+        def error(*flags):
+            result = run(SAMPLES / "pinn", "--steps", 5, "--picture", self.folder / "u.svg", *flags)
+            return float(result.stdout.split()[-1])
+
+        self.assertLess(error("--lbfgs", 30, "--lbfgs-points", 256), error())
 
     def test_pinn_lowers_its_loss_and_draws_a_picture(self):
         result = run(SAMPLES / "pinn", "--steps", 20, "--picture", self.folder / "u.svg")

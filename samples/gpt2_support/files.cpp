@@ -35,13 +35,10 @@ std::vector<std::filesystem::path> model_files(const std::filesystem::path& fold
           folder / "merges.txt"};
 }
 
-weft::State load_weights(const std::filesystem::path& folder) {
-  constexpr std::string_view kPrefix = "transformer.";
-  weft::State weights;
-  for (const auto& [name, value] : weft::load_safetensors(folder / "model.safetensors")) {
-    weights[name.substr(name.starts_with(kPrefix) ? kPrefix.size() : 0)] = value;
-  }
-  return weights;
+// The file also holds each layer's causal mask, and some files have a prefix.
+void load_weights(weft::Executor& executor, const Node& node, const std::filesystem::path& folder) {
+  executor.load_weights({node}, weft::load_safetensors(folder / "model.safetensors"),
+                        {.allow_extra = true, .strip_prefix = "transformer."});
 }
 
 }  // namespace gpt2

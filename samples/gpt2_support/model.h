@@ -24,9 +24,8 @@ struct Config {
   double dropout;
 };
 
-/// The weights in the folder's model.safetensors, without the `transformer.` that some files put in
-/// front of the names.
-weft::State load_weights(const std::filesystem::path& folder);
+/// Gives the variables under `node` their values from the folder's model.safetensors.
+void load_weights(weft::Executor& executor, const Node& node, const std::filesystem::path& folder);
 
 class Model {
  public:

@@ -1,4 +1,4 @@
-#include "gpt2_support/tokenizer.h"
+#include "tokenizer/tokenizer.h"
 
 #include <weft/graph/error.h>
 
@@ -7,15 +7,14 @@
 #include <nlohmann/json.hpp>
 #include <pcre2.h>
 
+#include <algorithm>
 #include <memory>
 #include <sstream>
 
 #include "common/text.h"
 
-namespace gpt2 {
+namespace samples {
 namespace {
-
-constexpr std::string_view kEndOfText = "<|endoftext|>";
 
 // How GPT-2 cuts text into words, within which alone pairs merge.
 constexpr const char* kWord =
@@ -42,34 +41,51 @@ std::string bytes_of(std::string_view visible) {
   return bytes;
 }
 
-// Bytes that are not UTF-8 match nothing, and become words as they are.
-std::vector<std::string_view> words_of(std::string_view text) {
-  int status = 0;
-  PCRE2_SIZE position = 0;
-  static const std::shared_ptr<pcre2_code> kPattern(
-      pcre2_compile(reinterpret_cast<PCRE2_SPTR>(kWord), PCRE2_ZERO_TERMINATED,
-                    PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF, &status, &position, nullptr),
-      pcre2_code_free);
-  if (!kPattern) throw weft::Error("PCRE2 was built without Unicode");
-  // Without the JIT, each match would check the rest of the text for UTF-8 again.
-  static const bool kIsCompiled = pcre2_jit_compile(kPattern.get(), PCRE2_JIT_COMPLETE) == 0;
-  const auto find = kIsCompiled ? pcre2_jit_match : pcre2_match;
-  const std::shared_ptr<pcre2_match_data> match(pcre2_match_data_create(1, nullptr),
-                                                pcre2_match_data_free);
-  const PCRE2_SIZE* const ends = pcre2_get_ovector_pointer(match.get());
-  std::vector<std::string_view> words;
-  for (size_t done = 0; done < text.size(); done += words.back().size()) {
-    const bool found = find(kPattern.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(),
-                            done, 0, match.get(), nullptr) >= 0;
-    const size_t end = !found ? text.size() : ends[0] > done ? ends[0] : ends[1];
-    words.push_back(text.substr(done, end - done));
+/// Cuts a text into the matches of a pattern, and whatever lies between them.
+class Cutter {
+ public:
+  explicit Cutter(const char* pattern) {
+    int status = 0;
+    PCRE2_SIZE position = 0;
+    code_.reset(
+        pcre2_compile(reinterpret_cast<PCRE2_SPTR>(pattern), PCRE2_ZERO_TERMINATED,
+                      PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF, &status, &position, nullptr),
+        pcre2_code_free);
+    if (!code_) throw weft::Error("PCRE2 was built without Unicode");
+    // Without the JIT, each match would check the rest of the text for UTF-8 again.
+    is_compiled_ = pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE) == 0;
   }
-  return words;
+
+  std::vector<std::string_view> operator()(std::string_view text) const {
+    const auto find = is_compiled_ ? pcre2_jit_match : pcre2_match;
+    const std::shared_ptr<pcre2_match_data> match(pcre2_match_data_create(1, nullptr),
+                                                  pcre2_match_data_free);
+    const PCRE2_SIZE* const ends = pcre2_get_ovector_pointer(match.get());
+    std::vector<std::string_view> parts;
+    for (size_t done = 0; done < text.size(); done += parts.back().size()) {
+      const bool found = find(code_.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(),
+                              done, 0, match.get(), nullptr) >= 0;
+      const size_t end = !found ? text.size() : ends[0] > done ? ends[0] : ends[1];
+      parts.push_back(text.substr(done, end - done));
+    }
+    return parts;
+  }
+
+ private:
+  std::shared_ptr<pcre2_code> code_;
+  bool is_compiled_;
+};
+
+std::string pattern_for_any_of(const std::vector<std::string>& texts) {
+  std::string pattern = "(*FAIL)";
+  for (const std::string& text : texts) pattern += "|\\Q" + text + "\\E";
+  return pattern;
 }
 
 }  // namespace
 
-Tokenizer::Tokenizer(const std::filesystem::path& folder) {
+Tokenizer::Tokenizer(const std::filesystem::path& folder, TokenizerOptions options)
+    : options_(std::move(options)) {
   try {
     const auto vocabulary = nlohmann::json::parse(samples::read_text(folder / "vocab.json"));
     for (const auto& [visible, token] : vocabulary.items()) {
@@ -84,18 +100,28 @@ Tokenizer::Tokenizer(const std::filesystem::path& folder) {
                       {std::ssize(merges_), token_of(bytes_of(left + right))}});
     }
   } catch (const std::exception& error) {
-    throw weft::Error(fmt::format("no GPT-2 tokenizer in '{}': {}", folder.string(), error.what()));
+    throw weft::Error(fmt::format("no tokenizer in '{}': {}", folder.string(), error.what()));
   }
 }
 
 std::vector<int64_t> Tokenizer::encode(std::string_view text) const {
   std::vector<int64_t> tokens;
-  while (true) {
-    const size_t end = text.find(kEndOfText);
-    for (const std::string_view word : words_of(text.substr(0, end))) encode_word(word, tokens);
-    if (end == std::string_view::npos) return tokens;
-    tokens.push_back(token_of(std::string(kEndOfText)));
-    text.remove_prefix(end + kEndOfText.size());
+  for (const std::string_view part :
+       Cutter(pattern_for_any_of(options_.special_tokens).c_str())(text)) {
+    if (std::ranges::count(options_.special_tokens, part) > 0) {
+      tokens.push_back(token_of(std::string(part)));
+    } else {
+      encode_plain(part, tokens);
+    }
+  }
+  return tokens;
+}
+
+void Tokenizer::encode_plain(std::string_view text, std::vector<int64_t>& tokens) const {
+  static const Cutter kDigits(R"(\p{N})");
+  static const Cutter kWords(kWord);
+  for (const std::string_view part : options_.splits_digits ? kDigits(text) : std::vector{text}) {
+    for (const std::string_view word : kWords(part)) encode_word(word, tokens);
   }
 }
 
@@ -105,10 +131,12 @@ const std::string& Tokenizer::decode(int64_t token) const {
   return bytes_.at(token);
 }
 
-bool Tokenizer::ends_text(int64_t token) const { return decode(token) == kEndOfText; }
+bool Tokenizer::is_special(int64_t token) const {
+  return std::ranges::count(options_.special_tokens, decode(token)) > 0;
+}
 
 int64_t Tokenizer::token_of(const std::string& bytes) const {
-  if (!tokens_.contains(bytes)) throw weft::Error(fmt::format("the vocabulary lacks '{}'", bytes));
+  if (!tokens_.contains(bytes)) throw weft::Error(fmt::format("the vocabulary lacks {:?}", bytes));
   return tokens_.at(bytes);
 }
 
@@ -136,4 +164,4 @@ void Tokenizer::encode_word(std::string_view word, std::vector<int64_t>& tokens)
   tokens.insert(tokens.end(), parts.begin(), parts.end());
 }
 
-}  // namespace gpt2
+}  // namespace samples
