@@ -62,7 +62,8 @@ Executor executor_for(const Json& request) {
 
 OpTable all_ops() {
   OpTable all;
-  for (const auto table : {basic_ops, derivative_ops, loss_ops, network_ops}) all.merge(table());
+  for (const auto table : {basic_ops, derivative_ops, loss_ops, network_ops, science_ops})
+    all.merge(table());
   return all;
 }
 

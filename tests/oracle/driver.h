@@ -36,6 +36,7 @@ OpTable basic_ops();
 OpTable derivative_ops();
 OpTable loss_ops();
 OpTable network_ops();
+OpTable science_ops();
 
 /// What one op cannot show, such as several steps of training, or a layer's names.
 struct Script {

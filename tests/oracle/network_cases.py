@@ -35,3 +35,45 @@ def cross_entropy(draw, _):
 
     settings = {"ignore_index": ignored, "smoothing": smoothing}
     return Case([draw.tensor(shape, FLOATS, -5, 5), labels], settings, None, loss)
+
+
+@generator("group_norm")
+def group_norm(draw, _):
+    draw.special = False
+    groups = draw.integer(1, 3)
+    channels = groups * draw.integer(1, 4)
+    x = draw.tensor([draw.integer(1, 3), channels, *draw.shape(empty=False, most=40), 5], FLOATS)
+    inputs = [x, *(draw.tensor([channels], x.dtype) for _ in range(2))]
+    return Case(inputs, {"groups": groups}, None, lambda a, *both: F.group_norm(a, groups, *both))
+
+
+@generator("rope")
+def rope(draw, _):
+    draw.special = False
+    rows, pairs = draw.shape(1, empty=False, most=200), draw.choice((1, 4, 32))
+    base, interleaved = draw.choice((100.0, 1e4)), draw.chance(0.5)
+
+    def turned(x, positions):
+        angles = positions[..., None] * base ** (-torch.arange(pairs).double() / pairs)
+        axis = -1 if interleaved else -2
+        parts = x.unflatten(-1, (pairs, 2) if interleaved else (2, pairs)).unbind(axis)
+        product = torch.complex(*parts) * torch.exp(1j * angles)
+        return torch.stack([product.real, product.imag], axis).flatten(-2)
+
+    inputs = [draw.tensor([*rows, 2 * pairs], FLOATS), draw.indices(draw.broadcastable(rows), 0, 999)]
+    return Case(inputs, {"base": base, "interleaved": interleaved}, None, turned)
+
+
+@generator("grouped_attention")
+def grouped_attention(draw, _):
+    draw.special = False
+    batch, heads, width = draw.integer(1, 2), draw.integer(1, 3), draw.choice((4, 16))
+    q = [batch, heads * draw.integer(1, 3), draw.choice((1, 5, 70)), width]
+    k = [batch, heads, draw.choice((1, 9, 70)), width]
+    queries = draw.tensor(q, FLOATS)
+    inputs = [queries, *(draw.tensor(k, queries.dtype) for _ in range(2))]
+
+    def attended(*three):
+        return F.scaled_dot_product_attention(*three, enable_gqa=True)
+
+    return Case(inputs, {"q": q, "k": k}, None, attended)

@@ -10,7 +10,9 @@ namespace {
 template <class Setting>
 void read(const Call& c, const char* name, Setting& setting) {
   const auto values = c.get<Extents>(name);
-  if constexpr (std::same_as<Setting, Pair>) {
+  if constexpr (std::same_as<Setting, Triple>) {
+    setting = {values[0], values[1], values[2]};
+  } else if constexpr (std::same_as<Setting, Pair>) {
     setting = {values[0], values[1]};
   } else {
     setting = values[0];
@@ -52,6 +54,7 @@ OpTable network_ops() {
   return {
       OP(conv1d, convolved(c, conv1d)),
       OP(conv2d, convolved(c, conv2d)),
+      OP(conv3d, convolved(c, conv3d)),
       OP(conv_transpose1d, convolved(c, conv_transpose1d)),
       OP(conv_transpose2d, convolved(c, conv_transpose2d)),
       OP(max_pool1d, pooled(c, max_pool1d)),
@@ -61,6 +64,15 @@ OpTable network_ops() {
       OP(layer_norm, layer_norm(c.x[0], c.x[1], c.x[2], {c.get<double>("eps")})),
       OP(rms_norm, rms_norm(c.x[0], c.x[1], {c.get<double>("eps")})),
       OP(batch_norm, batch_norm(c.x[0], {}, {}, c.x[1], c.x[2], {c.get<double>("eps")})),
+      OP(group_norm, group_norm(c.x[0], c.get("groups"), c.x[1], c.x[2])),
+      OP(interpolate,
+         interpolate(c.x[0], c.get<Extents>("size"),
+                     {InterpolateMode{c.get<uint8_t>("mode")}, c.get<bool>("align_corners")})),
+      OP(adaptive_avg_pool2d, adaptive_avg_pool2d(c.x[0], {c.get("height"), c.get("width")})),
+      OP(rope, rope(c.x[0], {c.get<double>("base"), c.get<bool>("interleaved"), c.x[1]})),
+      OP(grouped_attention,
+         attention(reshape(c.x[0], c.get<Extents>("q")), reshape(c.x[1], c.get<Extents>("k")),
+                   reshape(c.x[2], c.get<Extents>("k")))),
       OP(embedding, embedding(c.x[0], c.x[1])),
       OP(dynamic_slice, dynamic_slice(c.x[0], c.get("axis"), c.x[1], c.get("length"))),
       OP(dynamic_update_slice, dynamic_update_slice(c.x[0], c.x[1], c.get("axis"), c.x[2])),

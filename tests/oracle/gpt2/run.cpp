@@ -4,13 +4,13 @@
 
 #include "common/text.h"
 #include "gpt2_support/model.h"
-#include "gpt2_support/tokenizer.h"
+#include "tokenizer/tokenizer.h"
 
 using namespace weft;
 
 int main(int argc, char** argv) {
   if (argc != 5) return 2;
-  const gpt2::Tokenizer tokenizer(argv[1]);
+  const samples::Tokenizer tokenizer(argv[1]);
   const gpt2::Model model{gpt2::Config(argv[1])};
   const auto encoded = [&](const std::string& text) {
     const std::vector<int64_t> tokens = tokenizer.encode(text);
@@ -28,7 +28,7 @@ int main(int argc, char** argv) {
   outputs.push_back(logits);
   Executor executor;
   const Function backward = executor.compile({}, outputs);
-  executor.restore(gpt2::load_weights(argv[1]), {.allow_extra = true});
+  gpt2::load_weights(executor, loss, argv[1]);
   const std::vector<Tensor> values = backward();
   for (size_t i = 0; i < weights.size(); ++i)
     results["gradient." + name_of(weights[i])] = values[i];
