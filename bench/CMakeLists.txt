@@ -1,10 +1,11 @@
-add_library(weft_workloads OBJECT model_parts.cpp models.cpp reductions.cpp transforms.cpp)
+add_library(weft_workloads OBJECT model_parts.cpp models.cpp reductions.cpp science.cpp transforms.cpp)
 weft_own_target(weft_workloads)
 weft_compile_by_folder(weft_workloads)
 target_link_libraries(weft_workloads PUBLIC weft::weft fmt::fmt)
 
-add_executable(weft_bench main.cpp budget.cpp growth.cpp)
+add_executable(weft_bench main.cpp budget.cpp callers.cpp growth.cpp)
 weft_own_target(weft_bench)
+weft_compile_by_folder(weft_bench)
 target_link_libraries(weft_bench PRIVATE weft_workloads benchmark::benchmark)
 
 # A program of its own, so that CUDA's libraries do not count in the other's resident memory.

@@ -17,7 +17,7 @@ Record = dict[str, Any]
 # The multiply-adds of one step's products, at two operations each.
 MFLOP = {"tiny": 0.1, "mlp": 129, "cnn": 1600, "gpt": 4100, "pinn": 200}
 AWKWARD = ("mlp_odd", "mlp_single", "cnn_strided", "cnn_depthwise", "gpt_long")
-MODELS = (*MFLOP, *AWKWARD, "lstm", "ode", "jacobian", "per_example")
+MODELS = (*MFLOP, *AWKWARD, "lstm", "ode", "jacobian", "per_example", "gaussian_process")
 
 
 @dataclass

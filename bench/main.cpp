@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "budget.h"
+#include "callers.h"
 #include "growth.h"
 #include "workload.h"
 
@@ -80,12 +81,14 @@ void print_planning() {
 
 }  // namespace
 
-// usage: weft_bench [--planning | --budget | --profile WORKLOAD | GOOGLE_BENCHMARK_FLAG ...]
+// usage: weft_bench [--planning | --budget | --callers | --profile WORKLOAD | GOOGLE_BENCHMARK_FLAG
+// ...]
 int main(int argc, char** argv) {
   constexpr int kRepetitions = 25;
   constexpr double kSecondsEach = 0.04;
   std::vector<bench::Workload> workloads = bench::models();
   std::ranges::move(bench::transforms(), std::back_inserter(workloads));
+  std::ranges::move(bench::science(), std::back_inserter(workloads));
   std::ranges::move(bench::reductions(), std::back_inserter(workloads));
   const std::string_view mode = argc > 1 ? argv[1] : "";
   if (mode == "--planning") {
@@ -95,6 +98,10 @@ int main(int argc, char** argv) {
   }
   if (mode == "--budget") {
     bench::print_budget();
+    return 0;
+  }
+  if (mode == "--callers") {
+    bench::print_callers();
     return 0;
   }
   if (mode == "--profile" && argc == 3) {

@@ -21,6 +21,8 @@ struct Workload {
 std::vector<Workload> models();
 /// Loops, a Jacobian and per-example gradients.
 std::vector<Workload> transforms();
+/// A Gaussian process.
+std::vector<Workload> science();
 std::vector<Workload> reductions();
 /// A transformer so thin that its first step is nearly all planning.
 Workload thin_transformer(int layers);

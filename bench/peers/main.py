@@ -8,7 +8,11 @@ import os
 import sys
 
 from peers.peers import MODELS, REDUCTIONS, Jax, Torch, measure, normal
+from peers.science import SCIENCE
 from peers.transforms import TRANSFORMS
+
+# The workloads that each peer has its own form of.
+WRITTEN_OUT = TRANSFORMS | SCIENCE
 
 
 def main() -> None:
@@ -16,13 +20,13 @@ def main() -> None:
         sys.exit(__doc__)
     peer = sys.argv[1]
     lib = Jax() if peer == "jax" else Torch(compiled=peer == "torch-compile")
-    for name in sys.argv[2:] or (*MODELS, *TRANSFORMS, *REDUCTIONS):
+    for name in sys.argv[2:] or (*MODELS, *WRITTEN_OUT, *REDUCTIONS):
         if name in MODELS:
             run = lib.training_step(name)
-        elif name in TRANSFORMS:
-            if peer not in TRANSFORMS[name]:
+        elif name in WRITTEN_OUT:
+            if peer not in WRITTEN_OUT[name]:
                 continue
-            run = TRANSFORMS[name][peer](lib)
+            run = WRITTEN_OUT[name][peer](lib)
         else:
             op, shape, axes = REDUCTIONS[name]
             run = lib.reduction(op, normal(*shape), axes)
