@@ -129,6 +129,7 @@ def main() -> None:
     source.add_argument("--profile", action="store_true", help="time each kernel instead")
     source.add_argument("--planning", action="store_true", help="time how planning grows")
     source.add_argument("--budget", action="store_true", help="time a step under a memory budget")
+    source.add_argument("--callers", action="store_true", help="time two callers of one function")
     source.add_argument("--ranks", type=int, help="set this many MPI ranks beside one instead")
     runner = str(Path(__file__).parent / "peers" / "run")
     parser.add_argument("--runner", default=runner, help="what --rounds runs to time the peers")
@@ -143,8 +144,8 @@ def main() -> None:
         for flags in [["--planning"]] if args.planning else [["--profile", n] for n in names]:
             print(output_of([args.program, *flags]))
         return
-    if args.budget:
-        print(output_of([args.program, "--budget"]))
+    if args.budget or args.callers:
+        print(output_of([args.program, "--budget" if args.budget else "--callers"]))
         return
     if args.ranks:
         program = f"{args.program}_ranks"

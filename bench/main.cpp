@@ -81,8 +81,8 @@ void print_planning() {
 
 }  // namespace
 
-// usage: weft_bench [--planning | --budget | --callers | --profile WORKLOAD | GOOGLE_BENCHMARK_FLAG
-// ...]
+// usage: weft_bench [GOOGLE_BENCHMARK_FLAG ...]
+//        weft_bench --planning | --budget | --callers | --profile WORKLOAD
 int main(int argc, char** argv) {
   constexpr int kRepetitions = 25;
   constexpr double kSecondsEach = 0.04;

@@ -27,16 +27,16 @@ ARROWS: dict[str, set[str]] = {
     "runtime/mpi": {"runtime/backend", "runtime/ranks"},
     "runtime/execution": {"runtime/lower", "runtime/passes", "runtime/cpu"},
 }
-PRIVATE_TO: dict[str, str | tuple[str, ...]] = {
+PRIVATE_TO: dict[str, tuple[str, ...]] = {
     "Eigen/": ("runtime/cpu/", "ops/linalg/factorisations.cpp"),
-    "LBFGS": "solvers/lbfgs.cpp",
-    "unsupported/Eigen/": "runtime/cpu/",
-    "Random123/": "runtime/cpu/",
-    **dict.fromkeys(("cuda", "cublas", "cub/", "nvrtc", "nccl"), "runtime/cuda/"),
-    "mpi.h": "runtime/mpi/",
-    "zlib.h": "io/",
-    "zip.h": "io/npz.cpp",
-    "nlohmann/": "io/",
+    "LBFGS": ("solvers/lbfgs.cpp",),
+    "unsupported/Eigen/": ("runtime/cpu/",),
+    "Random123/": ("runtime/cpu/",),
+    **dict.fromkeys(("cuda", "cublas", "cub/", "nvrtc", "nccl"), ("runtime/cuda/",)),
+    "mpi.h": ("runtime/mpi/",),
+    "zlib.h": ("io/",),
+    "zip.h": ("io/npz.cpp",),
+    "nlohmann/": ("io/",),
 }
 
 
@@ -73,9 +73,9 @@ def faults(root: Path) -> Iterator[str]:
                     yield f"{file}: {layer_of(file)}/ may not include {name}"
                 if file in public and not is_standard and own not in public:
                     yield f"{file}: a public header may not include {name}"
-                for library, home in PRIVATE_TO.items():
-                    if name.startswith(library) and not file.startswith(home):
-                        yield f"{file}: only {home} may include {name}"
+                for library, homes in PRIVATE_TO.items():
+                    if name.startswith(library) and not file.startswith(homes):
+                        yield f"{file}: only {' and '.join(homes)} may include {name}"
 
 
 if __name__ == "__main__":

@@ -61,19 +61,19 @@ def write_random_weights(folder, shapes, spread=0.05):
 
 class Llama(InFolder):
     def setUp(self):
-        """A model of one layer with random weights, in the published files' form."""
+        """A model of two layers with random weights, in the published files' form."""
         super().setUp()
         size = write_tokenizer(self.folder)
         words = {"added_tokens": [], "pre_tokenizer": {"type": "ByteLevel"}}
         (self.folder / "tokenizer.json").write_text(json.dumps(words))
-        self.config = {"num_hidden_layers": 1, "num_attention_heads": 4, "num_key_value_heads": 2}
+        self.config = {"num_hidden_layers": 2, "num_attention_heads": 4, "num_key_value_heads": 2}
         self.config |= {"hidden_size": 64, "intermediate_size": 32, "vocab_size": size}
         self.config |= {"max_position_embeddings": 48}
         (self.folder / "text").write_text(TEXT)
         layer = {"input_layernorm": [64], "post_attention_layernorm": [64]}
         layer |= {f"self_attn.{name}_proj": [64 if name in "qo" else 32, 64] for name in "qkvo"}
         layer |= {"mlp.gate_proj": [32, 64], "mlp.up_proj": [32, 64], "mlp.down_proj": [64, 32]}
-        shapes = {f"model.layers.0.{name}": shape for name, shape in layer.items()}
+        shapes = {f"model.layers.{i}.{name}": layer[name] for name in layer for i in (0, 1)}
         shapes |= {"model.embed_tokens": [size, 64], "model.norm": [64], "lm_head": [size, 64]}
         write_random_weights(self.folder, {f"{n}.weight": s for n, s in shapes.items()}, 0.2)
 
@@ -85,7 +85,7 @@ class Llama(InFolder):
     def test_merged_weights_continue_the_text_from_the_cache(self):
         self.assertNotIn(TEXT[:24], self.sample().stdout)
         flags = ["--data", self.folder / "text", "--steps", 300, "--context", 40, "--rank", 16]
-        tuned = self.sample(*flags, "--learning-rate", 0.01, "--save", self.folder / "tuned")
+        tuned = self.sample(*flags, "--learning-rate", 0.003, "--save", self.folder / "tuned")
         self.assertIn(TEXT[:24], tuned.stdout)
         (self.folder / "tuned").replace(self.folder / "model.safetensors")
         self.assertIn(TEXT[:24], self.sample("--dtype", "bf16").stdout)
@@ -93,7 +93,7 @@ class Llama(InFolder):
     def test_explains_bad_input(self):
         self.assert_fails(run(SAMPLES / "llama"), "--model must name a folder")
         self.assert_fails(self.sample(hidden_act="gelu"), 'hidden_act is "gelu"')
-        self.assert_fails(self.sample(num_hidden_layers=2), "missing 'model.layers.1.")
+        self.assert_fails(self.sample(num_hidden_layers=3), "missing 'model.layers.2.")
         self.assert_fails(self.sample(max_position_embeddings=32), "the prompt has 6 tokens")
         self.assert_fails(self.sample("--top-p", 2), "top_p 2 is not in (0, 1]")
 
@@ -189,11 +189,12 @@ class Others(InFolder):
         self.assertLess(last, first / 10)
 
     def test_pinn_goes_on_with_lbfgs(self):
-        def error(*flags):
-            result = run(SAMPLES / "pinn", "--steps", 5, "--picture", self.folder / "u.svg", *flags)
-            return float(result.stdout.split()[-1])
+        def loss_after(iterations):
+            flags = ["--steps", 5, "--lbfgs", iterations, "--lbfgs-points", 256]
+            result = run(SAMPLES / "pinn", "--picture", self.folder / "u.svg", *flags)
+            return float(re.search(r"L-BFGS: loss (\S+)", result.stdout)[1])
 
-        self.assertLess(error("--lbfgs", 30, "--lbfgs-points", 256), error())
+        self.assertLess(loss_after(100), loss_after(1) / 2)
 
     def test_pinn_lowers_its_loss_and_draws_a_picture(self):
         result = run(SAMPLES / "pinn", "--steps", 20, "--picture", self.folder / "u.svg")
