@@ -19,7 +19,8 @@ struct RandomGraphOptions {
   bool large = true;          ///< Whether some have sizes that are split over tiles and threads.
   /// Whether it has loops, branches and vmaps, which the exact step has unrolled.
   bool transforms = false;
-  /// Unless 0, it seeds changes to the last two bits of each rule's result in the exact step.
+  /// Unless 0, it seeds changes to the last two bits of each rule's result in the exact step,
+  /// and of each outer value that a body reads there.
   uint64_t jitter = 0;
 };
 

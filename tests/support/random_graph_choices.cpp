@@ -136,6 +136,8 @@ Node Choices::value_of_the_graph(const Extents& dims, DType dtype) {
     if (element_count(found) != element_count(dims)) continue;
     Node value = step().values[index];
     if (is_float(value.dtype()) != is_float(dtype)) continue;
+    // The unrolled graph rounds each step's share of this value's gradient, and a loop does not.
+    if (jitter_ != 0 && !is_vague_ && depth_ > 0) value = jittered(value, jitter_ * 1000 + 250);
     value = cast(value, dtype);
     if (found == Extents(dims.rbegin(), dims.rend()) && coin()) return transpose(value);
     return found == dims ? value : reshape(value, dims);
