@@ -1,13 +1,13 @@
+#include <weft/io/byte_source.h>
 #include <weft/io/descriptor.h>
-#include <weft/io/input.h>
 
 namespace weft::detail {
 
-void Input::require(int64_t count, std::string_view what) const {
+void ByteSource::require(int64_t count, std::string_view what) const {
   if (count > bytes_left_) fail("it is truncated: {} has {} of {} bytes", what, bytes_left_, count);
 }
 
-void Input::read(std::span<std::byte> bytes, std::string_view what) {
+void ByteSource::read(std::span<std::byte> bytes, std::string_view what) {
   require(std::ssize(bytes), what);
   while (!bytes.empty()) {
     const int64_t count = read_some(bytes.first(std::min(bytes.size(), kLargestTransfer)));
@@ -17,7 +17,7 @@ void Input::read(std::span<std::byte> bytes, std::string_view what) {
   }
 }
 
-std::string Input::read_text(int64_t count, std::string_view what) {
+std::string ByteSource::read_text(int64_t count, std::string_view what) {
   require(count, what);
   std::string text(count, '\0');
   read(std::as_writable_bytes(std::span(text)), what);

@@ -7,12 +7,12 @@
 namespace weft::detail {
 
 /// A known number of bytes, read from start to end.
-class Input {
+class ByteSource {
  public:
-  Input() = default;
-  Input(const Input&) = delete;
-  Input& operator=(const Input&) = delete;
-  virtual ~Input() = default;
+  ByteSource() = default;
+  ByteSource(const ByteSource&) = delete;
+  ByteSource& operator=(const ByteSource&) = delete;
+  virtual ~ByteSource() = default;
 
   int64_t bytes_left() const { return bytes_left_; }
 

@@ -66,6 +66,9 @@ void require_no_other_format(FileFormat expected, std::string_view start,
   const auto require = [&](FileFormat format, std::string_view description) {
     if (format != expected) fail("it is {}", description);
   };
+  if (start.starts_with("version ") && start.find("\noid sha256:") != start.npos)
+    fail("it is a Git LFS pointer, not the file that it stands for");
+  if (expected == FileFormat::raw) return;
   // First, since the header's length that it starts with may spell another format's signature.
   if (has_at(start, 4, "\0\0\0\0{"sv)) {
     require(FileFormat::safetensors, "a safetensors file, which load_safetensors reads");
@@ -82,8 +85,6 @@ void require_no_other_format(FileFormat expected, std::string_view start,
     require(FileFormat::idx, "gzipped: unpack it first");
   } else if (start.starts_with("\xD0\xCF\x11\xE0")) {
     fail("it is a workbook: export it as CSV");
-  } else if (start.starts_with("version ") && start.find("\noid sha256:") != start.npos) {
-    fail("it is a Git LFS pointer, not the file that it stands for");
   }
 }
 

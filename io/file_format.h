@@ -7,7 +7,8 @@
 
 namespace weft::detail {
 
-enum class FileFormat : uint8_t { safetensors, npy, npz, idx, csv };
+/// `raw` is for bytes that another file describes, and that may look like any format.
+enum class FileFormat : uint8_t { safetensors, npy, npz, idx, csv, onnx, raw };
 
 /// Room for a zip archive's first name, which torch.save derives from the file's own.
 constexpr size_t kFormatSignatureBytes = 512;

@@ -18,6 +18,18 @@ InputFile::InputFile(const std::filesystem::path& path, FileFormat format)
   require_no_other_format(format, start_, path);
 }
 
+void InputFile::read_at(int64_t offset, std::span<std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        pread(file_.number(), bytes.data(), std::min(bytes.size(), kLargestTransfer), offset);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail_with_errno("read it");
+    if (count == 0) fail("it was truncated while it was read");
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+}
+
 int64_t InputFile::read_some(std::span<std::byte> bytes) {
   while (true) {
     const ssize_t count = ::read(file_.number(), bytes.data(), bytes.size());

@@ -9,7 +9,7 @@ namespace {
 
 constexpr uint32_t kMaxHeaderBytes = 1 << 20;
 
-NpyHeader read_header(Input& file) {
+NpyHeader read_header(ByteSource& file) {
   const std::string start = file.read_text(kNpySignature.size() + 2, "the header");
   if (!start.starts_with(kNpySignature))
     fail("it is not an npy file, which starts with '\\x93NUMPY'");
@@ -60,7 +60,7 @@ Tensor from_fortran_order(const Tensor& stored) {
 
 }  // namespace
 
-Tensor read_npy(Input& file) {
+Tensor read_npy(ByteSource& file) {
   const NpyHeader header = read_header(file);
   const StoredType& type = npy_type_of(header.descr);
   const Shape shape(header.shape);

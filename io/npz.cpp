@@ -43,7 +43,7 @@ ZipArchive open_zip(const std::filesystem::path& path) {
   fail("cannot read its zip archive: {}", cause);
 }
 
-class ZipMember final : public detail::Input {
+class ZipMember final : public detail::ByteSource {
  public:
   ZipMember(zip_t* archive, const zip_stat_t& entry)
       : file_(zip_fopen_index(archive, entry.index, 0), zip_fclose) {
