@@ -14,7 +14,13 @@ struct LeafInfo {
   std::optional<uint64_t> draw = {};
   /// Variables that are among a model's weights if this one is, even where no graph reads them.
   std::vector<Node> companions = {};
+  /// Whether the initializer gives a tensor that never changes, which executors may then share.
+  bool has_snapshot = false;
 };
+
+// As `variable` and `constant`, but without a copy: nothing may write to `value` afterwards.
+Node variable_holding(const std::string& name, const Tensor& value, const VariableOptions& options);
+Node constant_holding(const Tensor& value);
 
 /// As `variable`, with these companions.
 Node variable_with(std::vector<Node> companions, const std::string& name, const Shape& shape,

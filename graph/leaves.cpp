@@ -52,6 +52,15 @@ class Constant final : public Op {
   Tensor value_;
 };
 
+Node make_variable(LeafInfo info, const TensorType& type, const VariableOptions& options) {
+  if (info.name.empty()) fail("the name is empty");
+  if (!type.shape.is_fixed()) fail("'{}' needs a fixed shape, not {}", info.name, type.shape);
+  if (!info.initializer) fail("'{}' has no initializer", info.name);
+  info.trainable = options.trainable && is_float(type.dtype);
+  info.persistent = options.persistent;
+  return make_node(std::make_shared<NamedLeaf>(std::move(info), type), {});
+}
+
 }  // namespace
 
 const LeafInfo* detail::leaf_info(const Node& node) {
@@ -93,22 +102,26 @@ Node placeholder(const std::string& name, const Shape& shape, DType dtype,
 
 Node constant(const Tensor& value, SourceLocation location) {
   return detail::call("constant", location,
-                      [&] { return make_node(std::make_shared<Constant>(value.clone()), {}); });
+                      [&] { return detail::constant_holding(value.clone()); });
+}
+
+Node detail::constant_holding(const Tensor& value) {
+  return make_node(std::make_shared<Constant>(value), {});
 }
 
 Node detail::variable_with(std::vector<Node> companions, const std::string& name,
                            const Shape& shape, Initializer initializer,
                            const VariableOptions& options) {
-  if (name.empty()) fail("the name is empty");
-  if (!shape.is_fixed()) fail("'{}' needs a fixed shape, not {}", name, shape);
-  if (!initializer) fail("'{}' has no initializer", name);
-  const DType dtype = options.dtype.value_or(DType::f32);
-  const LeafInfo info{.name = name,
-                      .initializer = std::move(initializer),
-                      .trainable = options.trainable && is_float(dtype),
-                      .persistent = options.persistent,
-                      .companions = std::move(companions)};
-  return make_node(std::make_shared<NamedLeaf>(info, TensorType{shape, dtype}), {});
+  return make_variable(
+      {.name = name, .initializer = std::move(initializer), .companions = std::move(companions)},
+      {shape, options.dtype.value_or(DType::f32)}, options);
+}
+
+Node detail::variable_holding(const std::string& name, const Tensor& value,
+                              const VariableOptions& options) {
+  const auto snapshot = [value](auto&&...) { return Tensor(value); };
+  return make_variable({.name = name, .initializer = snapshot, .has_snapshot = true},
+                       {value.shape(), value.dtype()}, options);
 }
 
 Node variable(const std::string& name, const Shape& shape, Initializer initializer,
@@ -121,10 +134,8 @@ Node variable(const std::string& name, const Shape& shape, Initializer initializ
 Node variable(const std::string& name, const Tensor& initial, const VariableOptions& options,
               SourceLocation location) {
   return detail::call("variable", location, [&] {
-    VariableOptions typed = options;
-    typed.dtype = options.dtype.value_or(initial.dtype());
-    const auto snapshot = [value = initial.astype(*typed.dtype)](auto&&...) { return value; };
-    return variable(name, initial.shape(), snapshot, typed);
+    const DType dtype = options.dtype.value_or(initial.dtype());
+    return detail::variable_holding(name, initial.astype(dtype), options);
   });
 }
 

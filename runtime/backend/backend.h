@@ -31,7 +31,7 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual Memory allocate(int64_t bytes) = 0;
-  /// Memory with the elements of `value`, which no one else may hold: it may become that memory.
+  /// Memory with the elements of `value`, which may become that memory.
   virtual Memory take_over(const Tensor& value) {
     Memory memory = allocate(std::ssize(value.bytes()));
     upload(value.bytes(), memory.get());

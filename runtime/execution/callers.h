@@ -17,6 +17,7 @@ struct Caller {
 
   PlanCache plans;
   ResultTensors results;
+  std::vector<std::byte*> addresses;        ///< Of the variables, in this call.
   std::unique_ptr<NonFiniteSearch> search;  ///< Made when it is first needed.
 };
 

@@ -36,7 +36,6 @@ CompiledFunction::CompiledFunction(std::shared_ptr<ExecutorState> executor, Sign
       variables_(executor_->variables.bind(signature_.variables)),
       updated_(updated_among(variables_, signature_)),
       callers_(signature_, *executor_, memory_budget) {
-  for (const Variable* variable : variables_) addresses_.push_back(variable->tensor.address());
   if (team() == nullptr) return;
   const Backend& backend = *executor_->backend;
   const uint64_t graph =
@@ -98,6 +97,11 @@ CompiledFunction::Prepared CompiledFunction::prepare(Caller& caller, std::span<c
   Access using_variables =
       executor_->variables.access(writes ? Access::Mode::write : Access::Mode::read);
   signature_.check_feeds(feeds);
+  // Another rank's values may replace those of any variable.
+  for (Variable* variable : team() != nullptr ? variables_ : updated_) variable->tensor.own();
+  caller.addresses.clear();
+  for (const Variable* variable : variables_)
+    caller.addresses.push_back(variable->tensor.address());
   Plan& plan = caller.plans.plan_for(feeds);
   return {std::move(using_variables), plan,
           caller.results.prepare(plan.result_types(), results, feeds)};
@@ -106,7 +110,7 @@ CompiledFunction::Prepared CompiledFunction::prepare(Caller& caller, std::span<c
 Plan& CompiledFunction::execute(Caller& caller, const Prepared& prepared,
                                 std::span<const Tensor> feeds, std::vector<Tensor>& results,
                                 std::span<double> seconds) {
-  prepared.plan.run(caller.plans.arena(), feeds, addresses_, prepared.outputs, seconds);
+  prepared.plan.run(caller.plans.arena(), feeds, caller.addresses, prepared.outputs, seconds);
   for (Variable* variable : updated_) ++variable->version;
   caller.results.hand_over(results);
   return prepared.plan;

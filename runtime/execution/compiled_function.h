@@ -43,7 +43,6 @@ class CompiledFunction {
   const Signature signature_;
   const std::vector<Variable*> variables_;
   const std::vector<Variable*> updated_;
-  std::vector<std::byte*> addresses_;  // Of the variables.
   uint64_t fingerprint_ = 0;
   Callers callers_;
 };

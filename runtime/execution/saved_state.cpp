@@ -55,6 +55,9 @@ void restore_state(VariableStore& store, const State& state, const RestoreOption
       waiting.by_name.insert_or_assign(name, value.clone());
     }
     for (auto& [name, variable] : contents.variables) {
+      if (state.contains(name)) variable.tensor.own();
+    }
+    for (auto& [name, variable] : contents.variables) {
       if (state.contains(name)) variable.write(state.at(name));
     }
     contents.waiting = std::move(waiting);

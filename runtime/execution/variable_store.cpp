@@ -57,7 +57,10 @@ void VariableStore::set_all(std::span<const Node> nodes, std::span<const Tensor>
     for (size_t index = 0; index < nodes.size(); ++index) {
       const std::string& name = name_of(nodes[index]);
       const Tensor& value = values[index];
-      if (!fresh.contains(name)) continue;
+      if (!fresh.contains(name)) {
+        contents.variables.at(name).tensor.own();
+        continue;
+      }
       first_values.emplace(name,
                            DeviceTensor(backend_, value.is_sole_owner() ? value : value.clone()));
     }
@@ -102,7 +105,7 @@ void VariableStore::adopt(std::span<const Node> nodes) {
     const auto entry = contents_.waiting.by_name.find(name);
     const bool is_restored = entry != contents_.waiting.by_name.end();
     first_values.emplace(name,
-                         DeviceTensor(backend_, is_restored ? entry->second : initial_value(node)));
+                         is_restored ? DeviceTensor(backend_, entry->second) : initial_value(node));
   }
   // An initializer may have asked for some of them meanwhile, and those keep the value that it saw.
   for (const auto& [name, node] : new_among(nodes)) add(node, first_values.at(name));
@@ -122,16 +125,17 @@ void VariableStore::require_waiting_entries_fit(const std::map<std::string, Node
   mismatches.throw_if_any("the restored state does not fit");
 }
 
-Tensor VariableStore::initial_value(const Node& node) {
+DeviceTensor VariableStore::initial_value(const Node& node) {
   const LeafInfo& info = *leaf_info(node);
   if (!being_initialized_.insert(info.name).second)
     fail("the initializer of '{}' needs the value of that variable itself", info.name);
   const auto finish = [&](const std::string* name) { being_initialized_.erase(*name); };
   const std::unique_ptr<const std::string, decltype(finish)> initializing(&info.name, finish);
   try {
-    Tensor value = info.initializer(node.shape(), node.dtype(), seed_for(seed_, info.name));
+    const Tensor value = info.initializer(node.shape(), node.dtype(), seed_for(seed_, info.name));
     require_fit(node, value, "its initializer");
-    return value.is_sole_owner() ? value : value.clone();
+    if (info.has_snapshot) return DeviceTensor::sharing(backend_, value);
+    return {backend_, value.is_sole_owner() ? value : value.clone()};
   } catch (const Error& error) {
     throw error_at(node.origin(), error.what());
   }

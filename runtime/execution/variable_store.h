@@ -65,7 +65,7 @@ class VariableStore {
   void adopt(std::span<const Node> nodes);
   void require_waiting_entries_fit(const std::map<std::string, Node>& fresh,
                                    bool must_be_complete) const;
-  Tensor initial_value(const Node& node);
+  DeviceTensor initial_value(const Node& node);
   void add(const Node& node, const DeviceTensor& tensor);
 
   Backend& backend_;

@@ -67,6 +67,36 @@ TEST(AnInitializer, ThatNeedsItselfIsAnError) {
   EXPECT_TRUE(is_near(executor.get(w), vector_of({1, 2})));
 }
 
+TEST(AFirstValue, IsSharedByExecutorsUntilOneChangesIt) {
+  const Node w = variable("w", vector_of({1, 2}));
+  const std::unique_ptr<Backend> backend = cpu::make_backend(1);
+  VariableStore one(*backend, 0);
+  VariableStore other(*backend, 0);
+  EXPECT_EQ(one.bind({w})[0]->tensor.address(), other.bind({w})[0]->tensor.address());
+
+  const std::vector<std::function<void(Executor&)>> changes{
+      [&](Executor& executor) {
+        executor.compile({}, {}, {{w, w + 1}})();
+      },
+      [&](Executor& executor) {
+        executor.set(w, vector_of({2, 3}));
+      },
+      [&](Executor& executor) {
+        executor.restore({{"w", vector_of({2, 3})}});
+      },
+      [&](Executor& executor) {
+        executor.load_weights({w}, {{"w", vector_of({2, 3})}});
+      }};
+  for (const auto& change : changes) {
+    Executor executor;
+    const Function doubled = executor.compile({}, {w * 2});
+    EXPECT_TRUE(is_near(doubled()[0], vector_of({2, 4})));
+    change(executor);
+    EXPECT_TRUE(is_near(doubled()[0], vector_of({4, 6})));
+    EXPECT_TRUE(is_near(Executor().get(w), vector_of({1, 2})));
+  }
+}
+
 TEST(ARestoreBeforeCompile, HandsItsMemoryToTheVariable) {
   const std::unique_ptr<Backend> backend = cpu::make_backend(1);
   VariableStore store(*backend, 0);
