@@ -26,6 +26,22 @@ class StopGradient final : public Op {
   std::vector<Node> gradient(const GradientContext& /*context*/) const override { return {}; }
 };
 
+class Bypassed final : public Op {
+ public:
+  explicit Bypassed(std::string cause) : cause_(std::move(cause)) {}
+
+  const std::string& cause() const { return cause_; }
+  std::string name() const override { return "Bypassed"; }
+  TensorType infer_shape(const ShapeContext& context) const override { return context.type(0); }
+  View compute(ComputeContext& context) const override { return context.input(0); }
+  std::vector<Node> gradient(const GradientContext& context) const override {
+    return {context.grad()};
+  }
+
+ private:
+  std::string cause_;
+};
+
 Node fitted(const Node& gradient, const Node& x, size_t input) {
   if (gradient.dtype() != x.dtype()) {
     fail("the gradient for input {} is {}, but must be {}", input, gradient.dtype(), x.dtype());
@@ -57,6 +73,10 @@ namespace detail {
 
 bool is_stop_gradient(const Node& node) {
   return dynamic_cast<const StopGradient*>(&node.op()) != nullptr;
+}
+
+Node bypassed(const Node& x, std::string cause) {
+  return make_node(std::make_shared<Bypassed>(std::move(cause)), {x});
 }
 
 bool carries_gradient(const Node& node, size_t input) {
@@ -152,6 +172,8 @@ void require_differentiable(const Node& y, const std::vector<Node>& xs) {
   std::ranges::for_each(xs, require_in_reach);
   if (!is_float(y.dtype())) fail("y is {}, and only floats have derivatives", y.dtype());
   for (size_t index = 0; index < xs.size(); ++index) {
+    if (const auto* op = dynamic_cast<const Bypassed*>(&xs[index].op()))
+      fail("xs[{}] has no derivatives: {}", index, op->cause());
     if (is_float(xs[index].dtype())) continue;
     fail("xs[{}] is {}, and only floats have gradients", index, xs[index].dtype());
   }

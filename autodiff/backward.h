@@ -15,6 +15,9 @@ using BackwardRule = std::vector<Node> (*)(const Node& node, const Node& gradien
 std::vector<Node> own_rule(const Node& node, const Node& gradient);
 
 bool is_stop_gradient(const Node& node);
+/// `x`, for a value that other nodes seem to depend on, but that they bypass. Its derivatives
+/// would quietly be 0, so asking for them is an error with this `cause`.
+Node bypassed(const Node& x, std::string cause);
 /// Whether a gradient at `node` may flow on to this input.
 bool carries_gradient(const Node& node, size_t input);
 

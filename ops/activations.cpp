@@ -25,27 +25,41 @@ Expr gated(const Expr& x, const Expr& exponent) {
   return maximum(x, kGateIsShut) / (1 + exp(exponent));
 }
 
+// The textbook forms, which other programs recognise.
+template <Node (*Gate)(const Node&)>
+Description as_gated(const Node& x) {
+  return described::As{in_arithmetic_dtype(x, [](const Node& a) { return a * Gate(a); })};
+}
+
+Node normal_gate(const Node& x) { return 0.5 * (1 + erf(x * kInverseSqrt2)); }
+Node tanh_gate(const Node& x) {
+  return 0.5 * (1 + tanh(kGeluLinear / 2 * (x + 0.044715 * (x * x * x))));
+}
+Node sigmoid_gate(const Node& x) { return sigmoid(x); }
+
 Node exact_gelu(const Operand& x) {
   const auto value = [](const Exprs& a) {
     const Expr gate = 0.5 * (1 + Expr::apply(ScalarFn::erf, {a[0] * kInverseSqrt2}));
     return Expr::apply(ScalarFn::chain, {gate, a[0]});
   };
-  return unary("gelu", x, value, [](const Node& input, const Node&) {
+  const auto derivative = [](const Node& input, const Node&) {
     const Node a = saturated(input);
-    return 0.5 * (1 + erf(a * kInverseSqrt2)) + a * kNormalDensityAtZero * exp(-0.5 * square(a));
-  });
+    return normal_gate(a) + a * kNormalDensityAtZero * exp(-0.5 * square(a));
+  };
+  return unary("gelu", x, value, derivative, as_gated<normal_gate>);
 }
 
 Node approximate_gelu(const Operand& x) {
   const auto value = [](const Exprs& a) {
     return gated(a[0], a[0] * (a[0] * a[0] * -kGeluCubic + -kGeluLinear));
   };
-  return unary("gelu", x, value, [](const Node& input, const Node&) {
+  const auto derivative = [](const Node& input, const Node&) {
     const Node a = saturated(input);
     const Node squared = square(a);
     const Node gate = sigmoid(a * (kGeluLinear + kGeluCubic * squared));
     return gate + chain(gate * (1 - gate), a * (kGeluLinear + 3 * kGeluCubic * squared));
-  });
+  };
+  return unary("gelu", x, value, derivative, as_gated<tanh_gate>);
 }
 
 }  // namespace
@@ -60,7 +74,8 @@ Node relu(const Operand& x) {
                       .dtypes = DTypes::numbers,
                       .value = value,
                       .gradient = gradient,
-                      .gradient_is_exact = true},
+                      .gradient_is_exact = true,
+                      .describe = [](const Node&) -> Description { return described::Relu{}; }},
                      x);
 }
 
@@ -76,7 +91,9 @@ Node leaky_relu(const Operand& x, double negative_slope) {
 
 Node sigmoid(const Operand& x) {
   const auto value = [](const Exprs& a) { return 1 / (1 + exp(-a[0])); };
-  return unary("sigmoid", x, value, [](const Node&, const Node& y) { return y * (1 - y); });
+  const auto derivative = [](const Node&, const Node& y) { return y * (1 - y); };
+  return unary("sigmoid", x, value, derivative,
+               [](const Node&) -> Description { return described::Sigmoid{}; });
 }
 
 Node softplus(const Operand& x) {
@@ -88,11 +105,12 @@ Node softplus(const Operand& x) {
 
 Node silu(const Operand& x) {
   const auto value = [](const Exprs& a) { return gated(a[0], -a[0]); };
-  return unary("silu", x, value, [](const Node& input, const Node&) {
+  const auto derivative = [](const Node& input, const Node&) {
     const Node a = saturated(input);
     const Node gate = sigmoid(a);
     return gate * (1 + a * (1 - gate));
-  });
+  };
+  return unary("silu", x, value, derivative, as_gated<sigmoid_gate>);
 }
 
 Node gelu(const Operand& x, const GeluOptions& options) {

@@ -1,4 +1,5 @@
 #include <weft/graph/format.h>
+#include <weft/graph/leaf_info.h>
 #include <weft/graph/term.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/attention.h>
@@ -6,6 +7,7 @@
 #include <weft/ops/creation.h>
 #include <weft/ops/detail/attention_kernels.h>
 #include <weft/ops/detail/broadcast_op.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/matrix_shapes.h>
 #include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/detail/softmax_op.h>
@@ -16,6 +18,7 @@
 #include <weft/ops/reductions.h>
 #include <weft/ops/reshape.h>
 #include <weft/ops/sizes.h>
+#include <weft/ops/softmax.h>
 #include <weft/ops/transpose.h>
 
 #include <cmath>
@@ -80,18 +83,30 @@ struct Settings {
     Node scores = scaled(matmul(q, flipped(k)), q);
     Node sees = mask;
     if (is_float(mask.dtype())) {
-      // Only a mask of -inf hides a key, and not the lowest float with a score that tips it over.
-      const double lowest = q.dtype() == DType::f64 ? std::numeric_limits<double>::lowest()
-                                                    : std::numeric_limits<float>::lowest();
       scores = scores + mask;
-      scores = where(scores == -INFINITY, lowest, scores);
+      scores = where(scores == -INFINITY, AttentionKernels::lowest_score(q.dtype()), scores);
       sees = mask != -INFINITY;
     }
-    if (causal) {
-      const Node last_seen = arange(dim(q, -2)) + dim(k, -2) - dim(q, -2);
-      sees = sees && arange(dim(k, -2)) <= expand_dims(last_seen, 1);
-    }
+    if (causal) sees = sees && is_not_later(q, k);
     return where(sees, softmax_with_limits(where(sees, scores, -INFINITY), -1), 0);
+  }
+
+  // The same for finite scores, in the form that other programs recognise.
+  Node plain_weights(const Node& q, const Node& k, const Node& mask) const {
+    Node scores = scaled(matmul(q, flipped(k)), q);
+    const Tensor* known = constant_value(mask);
+    const bool has_mask =
+        known == nullptr || known->size() != 1 || is_float(mask.dtype()) || !known->item<bool>();
+    if (!has_mask && !causal) return softmax(scores);
+    if (has_mask) scores = is_float(mask.dtype()) ? scores + mask : where(mask, scores, -INFINITY);
+    if (causal) scores = where(is_not_later(q, k), scores, -INFINITY);
+    const Node shares = softmax(scores);
+    return where(isnan(shares), 0, shares);
+  }
+
+  static Node is_not_later(const Node& q, const Node& k) {
+    const Node last_seen = arange(dim(q, -2)) + dim(k, -2) - dim(q, -2);
+    return arange(dim(k, -2)) <= expand_dims(last_seen, 1);
   }
 };
 
@@ -144,7 +159,7 @@ class AttentionGradients final : public Op {
 };
 
 /// One of the three. Its last input is the same from ordinary ops, and supplies its derivatives.
-class AttentionGradient final : public Op {
+class AttentionGradient final : public DescribedOp {
  public:
   explicit AttentionGradient(size_t which) : which_(which) {}
 
@@ -162,11 +177,13 @@ class AttentionGradient final : public Op {
     return {{}, {}, {}, {}, {}, context.grad()};
   }
 
+  Description describe(const Node& node) const override { return described::As{node.inputs()[5]}; }
+
  private:
   size_t which_;
 };
 
-class Attention final : public Op {
+class Attention final : public DescribedOp {
  public:
   explicit Attention(const Settings& settings) : settings_(settings) {}
 
@@ -188,7 +205,8 @@ class Attention final : public Op {
     const Node weights = settings_.weights(x[0], x[1], x[3]);
     const Node at_weights = matmul(g, flipped(x[2]));
     const Node along = reduce_sum(at_weights * weights, -1, {.keepdims = true});
-    const Node at_products = settings_.scaled(weights * (at_weights - along), x[0]);
+    const Node at_scores = weights * (at_weights - along);
+    const Node at_products = settings_.scaled(at_scores, x[0]);
     std::vector<Node> gradients{matmul(at_products, x[1]), matmul(flipped(at_products), x[0]),
                                 matmul(flipped(weights), g)};
     for (size_t which = 0; which < 3; ++which) {
@@ -199,7 +217,13 @@ class Attention final : public Op {
       gradients[which] =
           sum_like(make_node(std::make_shared<AttentionGradient>(which), inputs), x[which]);
     }
+    if (is_float(x[3].dtype())) gradients.push_back(sum_like(at_scores, x[3]));
     return gradients;
+  }
+
+  Description describe(const Node& node) const override {
+    const std::vector<Node>& x = node.inputs();
+    return described::As{matmul(settings_.plain_weights(x[0], x[1], x[3]), x[2])};
   }
 
  private:
@@ -213,8 +237,10 @@ Node attended(const Node& q, const Node& k, const Node& v, const Node& mask,
     const auto widened = [&](const Node& x) {
       return is_float(x.dtype()) ? cast(x, wide.dtype()) : x;
     };
-    if (mask.dtype() == DType::boolean && options.dropout == 0)
-      return make_node(std::make_shared<Attention>(settings), {wide, widened(k), widened(v), mask});
+    if (options.dropout == 0) {
+      return make_node(std::make_shared<Attention>(settings),
+                       {wide, widened(k), widened(v), widened(mask)});
+    }
     const Node queries =
         require_shape({wide, {k, Use::shape_only}, {v, Use::shape_only}, {mask, Use::shape_only}},
                       [](const ShapeContext& context) {
@@ -254,7 +280,8 @@ Node attention(const Operand& q, const Node& k, const Node& v, const AttentionOp
   return call("attention", q.location, [&] {
     require_dtype(q.dtype(), DTypes::floats);
     for (const Node& other : {k, v}) require_same_dtype(q.dtype(), other.dtype());
-    const Node mask = options.mask.has_value() ? options.mask : full({}, true, DType::boolean);
+    const Node mask =
+        options.mask.has_value() ? options.mask : constant(Tensor::full({}, true, DType::boolean));
     if (mask.dtype() != DType::boolean && mask.dtype() != q.dtype()) {
       fail("the mask must be boolean or {}, not {}; use cast", q.dtype(), mask.dtype());
     }
@@ -264,7 +291,9 @@ Node attention(const Operand& q, const Node& k, const Node& v, const AttentionOp
         key_heads > 1 && query_heads > key_heads && query_heads % key_heads == 0;
     if (!shares_heads) return attended(q, k, v, mask, options);
     const auto grouped = [&](const Node& x) { return in_groups(x, query_heads, key_heads); };
-    return flatten(attended(grouped(q), grouped(k), grouped(v), grouped(mask), options), -4, -3);
+    return flatten(attended(grouped(q), grouped(k), grouped(v),
+                            mask.shape() == Shape{} ? mask : grouped(mask), options),
+                   -4, -3);
   });
 }
 

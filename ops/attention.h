@@ -19,8 +19,8 @@ struct AttentionOptions {
 
 /// `softmax(q k' * scale) v` on (batch, heads, length, width), or any other leading axes, which
 /// broadcast. `k` and `v` may have fewer heads than `q`, if both numbers are fixed: each then
-/// serves as many neighbouring heads of `q`. A query that sees no key gives zeros. Without a float
-/// mask and dropout, the memory of the value and of its first derivatives grows linearly with the
+/// serves as many neighbouring heads of `q`. A query that sees no key gives zeros. Without
+/// dropout, the memory of the value and of its gradients at q, k and v grows linearly with the
 /// lengths.
 Node attention(const Operand& q, const Node& k, const Node& v,
                const AttentionOptions& options = {});

@@ -2,6 +2,7 @@
 #include <weft/graph/format.h>
 #include <weft/ops/broadcast.h>
 #include <weft/ops/detail/broadcast_op.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/integer_list.h>
 #include <weft/ops/detail/reshape_op.h>
 
@@ -41,7 +42,7 @@ Node adjoint(const GradientContext& context, const Extents& add_axes) {
                    {context.grad(), {context.input(0), Use::shape_only}});
 }
 
-class BroadcastShape final : public Op {
+class BroadcastShape final : public DescribedOp {
  public:
   BroadcastShape(ShapeRule target, Extents add_axes)
       : target_(std::move(target)), add_axes_(std::move(add_axes)) {}
@@ -63,13 +64,17 @@ class BroadcastShape final : public Op {
 
   std::vector<Node> gradient(const GradientContext& context) const override;
 
+  Description describe(const Node& /*node*/) const override {
+    return described::Broadcast{target_, add_axes_};
+  }
+
  private:
   ShapeRule target_;
   Extents add_axes_;
 };
 
 /// The ReduceSum whose axes follow from the shape of its result.
-class ReduceSumToShape final : public Op {
+class ReduceSumToShape final : public DescribedOp {
  public:
   ReduceSumToShape(ShapeRule target, Extents add_axes)
       : target_(std::move(target)), add_axes_(std::move(add_axes)) {}
@@ -94,6 +99,10 @@ class ReduceSumToShape final : public Op {
 
   std::vector<Node> gradient(const GradientContext& context) const override {
     return {adjoint<BroadcastShape>(context, add_axes_)};
+  }
+
+  Description describe(const Node& /*node*/) const override {
+    return described::SumToShape{{target_, add_axes_}};
   }
 
  private:

@@ -1,11 +1,15 @@
 #include <weft/graph/compute_context.h>
 #include <weft/ops/cast.h>
 #include <weft/ops/detail/cast_op.h>
+#include <weft/ops/detail/description.h>
 
 namespace weft {
+
+using namespace detail;
+
 namespace {
 
-class Cast final : public Op {
+class Cast final : public DescribedOp {
  public:
   explicit Cast(DType dtype) : dtype_(dtype) {}
 
@@ -20,6 +24,8 @@ class Cast final : public Op {
   std::vector<Node> gradient(const GradientContext& context) const override {
     return {cast(context.grad(), context.input(0).dtype())};
   }
+
+  Description describe(const Node& /*node*/) const override { return described::Pointwise{}; }
 
  private:
   DType dtype_;

@@ -2,6 +2,8 @@
 #include <weft/graph/format.h>
 #include <weft/graph/term.h>
 #include <weft/ops/collectives.h>
+#include <weft/ops/detail/description.h>
+#include <weft/ops/detail/sum_over_ranks.h>
 #include <weft/ops/logic.h>
 
 #include <map>
@@ -47,9 +49,10 @@ class Bucket final : public Op {
 };
 
 /// One part of a bucket, from the bucket and the value that was put into it.
-class Collected final : public Op {
+class Collected final : public DescribedOp {
  public:
-  Collected(int64_t offset, Root root) : offset_(offset), root_(root) {}
+  Collected(int64_t offset, Root root, bool is_implied)
+      : offset_(offset), root_(root), is_implied_(is_implied) {}
 
   std::string name() const override { return root_ ? "Broadcast" : "AllReduce"; }
 
@@ -66,13 +69,19 @@ class Collected final : public Op {
   }
 
   std::vector<Node> gradient(const GradientContext& context) const override {
-    const Node total = all_reduce(context.grad());
+    const Node total = is_implied_ ? sum_over_ranks(context.grad()) : all_reduce(context.grad());
     return {{}, root_ ? where(process_rank() == *root_, total, 0) : total};
+  }
+
+  Description describe(const Node& node) const override {
+    // The bucket is what an exporter refuses.
+    return described::As{node.inputs()[is_implied_ ? 1 : 0]};
   }
 
  private:
   int64_t offset_;
   Root root_;
+  bool is_implied_;
 };
 
 class Process final : public Op {
@@ -117,7 +126,8 @@ std::vector<std::vector<size_t>> buckets_of(const std::vector<Node>& xs, int64_t
   return buckets;
 }
 
-std::vector<Node> collected(const std::vector<Node>& xs, int64_t bucket_bytes, Root root) {
+std::vector<Node> collected(const std::vector<Node>& xs, int64_t bucket_bytes, Root root,
+                            bool is_implied = false) {
   std::vector<Node> results(xs.size());
   Node bucket;
   for (const std::vector<size_t>& parts : buckets_of(xs, bucket_bytes)) {
@@ -128,7 +138,8 @@ std::vector<Node> collected(const std::vector<Node>& xs, int64_t bucket_bytes, R
     bucket = make_node(op, inputs);
     int64_t offset = 0;
     for (const size_t part : parts) {
-      results[part] = make_node(std::make_shared<Collected>(offset, root), {bucket, xs[part]});
+      results[part] =
+          make_node(std::make_shared<Collected>(offset, root, is_implied), {bucket, xs[part]});
       offset += xs[part].shape().element_count().min();
     }
   }
@@ -146,6 +157,8 @@ std::vector<Node> all_reduce(const std::vector<Node>& xs, const AllReduceOptions
     return collected(xs, options.bucket_bytes, {});
   });
 }
+
+Node detail::sum_over_ranks(const Node& x) { return collected({x}, 0, {}, true)[0]; }
 
 Node broadcast(const Operand& x, int root) {
   return call("broadcast", x.location, [&] {

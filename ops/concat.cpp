@@ -3,6 +3,7 @@
 #include <weft/graph/term.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/concat.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/integer_list.h>
 #include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/reshape.h>
@@ -30,7 +31,7 @@ std::vector<Node> pieces_of(const Node& x, const std::vector<Size>& lengths, int
   return pieces;
 }
 
-class Concat final : public Op {
+class Concat final : public DescribedOp {
  public:
   explicit Concat(int64_t axis) : axis_(axis) {}
 
@@ -69,6 +70,8 @@ class Concat final : public Op {
     for (const Node& input : context.output().inputs()) lengths.emplace_back(dim(input, axis_));
     return pieces_of(context.grad(), lengths, axis_);
   }
+
+  Description describe(const Node& /*node*/) const override { return described::Concat{axis_}; }
 
  private:
   int64_t axis_;

@@ -1,9 +1,16 @@
 #include <weft/graph/format.h>
 #include <weft/graph/term.h>
+#include <weft/ops/arithmetic.h>
 #include <weft/ops/cast.h>
 #include <weft/ops/convolution.h>
 #include <weft/ops/detail/convolution_kernels.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/reshape_op.h>
+#include <weft/ops/pad.h>
+#include <weft/ops/reshape.h>
+#include <weft/ops/sizes.h>
+#include <weft/ops/slice.h>
+#include <weft/ops/transpose.h>
 
 namespace weft {
 
@@ -76,7 +83,7 @@ struct Geometry {
 
 /// sum(conv(x, w) * y) is linear in each of x, w and y. This op is its gradient at one of them,
 /// from the other two in that order, so the three cases are each other's derivatives.
-class Convolution final : public Op {
+class Convolution final : public DescribedOp {
  public:
   enum class Gives : uint8_t { x, w, y };
 
@@ -125,7 +132,62 @@ class Convolution final : public Op {
     return gradients;
   }
 
+  Description describe(const Node& node) const override {
+    const std::vector<Node>& inputs = node.inputs();
+    if (gives_ == Gives::w) return described::As{weight_gradient(inputs[0], inputs[1], inputs[2])};
+    const bool is_transposed = gives_ == Gives::x;
+    if (inputs.size() == 3) {
+      return described::As{is_transposed ? input_gradient(inputs[0], inputs[1], inputs[2])
+                                         : output_like(inputs[0], inputs[1], inputs[2])};
+    }
+    const auto& [stride, padding, dilation, groups, output_padding] = geometry_;
+    return described::Convolution{inputs[is_transposed ? 1 : 0],
+                                  inputs[is_transposed ? 0 : 1],
+                                  is_transposed,
+                                  stride,
+                                  padding,
+                                  dilation,
+                                  groups,
+                                  output_padding};
+  }
+
  private:
+  // The whole transposed convolution, cut to the lengths of `x`, which may go beyond it.
+  Node input_gradient(const Node& weight, const Node& y, const Node& x) const {
+    const Extents none(geometry_.stride.size());
+    const Geometry whole{geometry_.stride, none, geometry_.dilation, geometry_.groups, none};
+    std::vector<PadWidth> widths(2);
+    for (const int64_t stride : geometry_.stride) widths.push_back({0, stride - 1});
+    Node result =
+        pad(make_node(std::make_shared<Convolution>(Gives::x, whole), {weight, y}), widths);
+    for (int axis = 2; const int64_t padding : geometry_.padding) {
+      result = slice(result, axis, padding, dim(x, axis) + padding);
+      ++axis;
+    }
+    return result;
+  }
+
+  // After an output padding, `x` has room for more windows than `y`.
+  Node output_like(const Node& x, const Node& weight, const Node& y) const {
+    Node result = make_node(std::make_shared<Convolution>(Gives::y, geometry_), {x, weight});
+    for (int axis = 2; axis < y.shape().rank(); ++axis)
+      result = slice(result, axis, 0, dim(y, axis));
+    return result;
+  }
+
+  // A convolution of `x` with `y`, in which the batch and the channels change places.
+  Node weight_gradient(const Node& x, const Node& y, const Node& weight) const {
+    const Geometry exchanged{geometry_.dilation, geometry_.padding, geometry_.stride,
+                             geometry_.groups};
+    const Node planes =
+        flatten(swapaxes(unflatten(x, 1, {geometry_.groups, dim(weight, 1)}), 0, 2), 1, 2);
+    Node result =
+        make_node(std::make_shared<Convolution>(Gives::y, exchanged), {planes, swapaxes(y, 0, 1)});
+    for (int axis = 2; axis < x.shape().rank(); ++axis)
+      result = slice(result, axis, 0, dim(weight, axis));
+    return swapaxes(result, 0, 1);
+  }
+
   Gives gives_;
   Geometry geometry_;
 };
@@ -173,6 +235,11 @@ Node conv_transpose1d(const Operand& x, const Node& weight,
 Node conv_transpose2d(const Operand& x, const Node& weight,
                       const ConvTransposeOptions<Pair>& options) {
   return convolve("conv_transpose2d", x, weight, options);
+}
+
+Node conv_transpose3d(const Operand& x, const Node& weight,
+                      const ConvTransposeOptions<Triple>& options) {
+  return convolve("conv_transpose3d", x, weight, options);
 }
 
 }  // namespace weft

@@ -33,5 +33,7 @@ Node conv_transpose1d(const Operand& x, const Node& weight,
                       const ConvTransposeOptions<int64_t>& options = {});
 Node conv_transpose2d(const Operand& x, const Node& weight,
                       const ConvTransposeOptions<Pair>& options = {});
+Node conv_transpose3d(const Operand& x, const Node& weight,
+                      const ConvTransposeOptions<Triple>& options = {});
 
 }  // namespace weft

@@ -6,6 +6,7 @@
 #include <weft/ops/broadcast.h>
 #include <weft/ops/creation.h>
 #include <weft/ops/detail/broadcast_op.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/integer_list.h>
 #include <weft/ops/detail/interval_arithmetic.h>
 #include <weft/ops/logic.h>
@@ -18,7 +19,7 @@ using namespace detail;
 
 namespace {
 
-class Arange final : public Op {
+class Arange final : public DescribedOp {
  public:
   Arange(IntegerList ends, int64_t step) : ends_(std::move(ends)), step_(step) {}
 
@@ -43,6 +44,10 @@ class Arange final : public Op {
     Expr value = context.iota(context.output_dims()[0], DType::i64);
     if (step_ != 1) value = value * step_;
     return context.map(start == 0 ? value : value + start);
+  }
+
+  Description describe(const Node& node) const override {
+    return described::Range{ends_.sizes(node), step_};
   }
 
  private:

@@ -1,9 +1,11 @@
 #include <weft/graph/term.h>
 #include <weft/ops/cast.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/einsum_kernels.h>
 #include <weft/ops/detail/einsum_pairs.h>
 #include <weft/ops/einsum.h>
 
+#include <map>
 #include <utility>
 
 namespace weft {
@@ -16,7 +18,7 @@ namespace {
 ///
 /// An operand's gradient is the same equation with that operand and the output exchanged. Such an
 /// output may repeat labels or have some of its own, so a last, shape-only input gives its shape.
-class Einsum final : public Op {
+class Einsum final : public DescribedOp {
  public:
   explicit Einsum(Equation equation) : equation_(std::move(equation)) {}
 
@@ -60,8 +62,47 @@ class Einsum final : public Op {
 
   std::vector<Node> gradient(const GradientContext& context) const override;
 
+  Description describe(const Node& node) const override {
+    std::vector<Node> values = node.inputs();
+    if (std::ranges::all_of(values, [](const Node& x) { return x.shape().is_fixed(); }))
+      return described::ByKernels{};
+    // Its kernels would choose another order for other lengths.
+    const bool is_gradient = values.size() > count();
+    const auto pairs = count() > 2 && !is_gradient ? as_pairs(equation_, values) : std::nullopt;
+    if (!pairs) {
+      const std::optional<std::string> text = plain_equation(node);
+      return text ? Description(described::Einsum{*text, is_gradient}) : described::ByKernels{};
+    }
+    for (Node& value : values) value = cast(value, arithmetic_dtype(value.dtype()));
+    for (const auto& [first, second, equation] : *pairs)
+      values[first] =
+          make_node(std::make_shared<Einsum>(equation), {values[first], values[second]});
+    return described::As{cast(values[0], node.dtype())};
+  }
+
  private:
   size_t count() const { return equation_.operands.size(); }
+
+  // In letters alone. Nothing if the output repeats a label or has one of its own.
+  std::optional<std::string> plain_equation(const Node& node) const {
+    constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    std::map<int, char> letters;
+    std::string text;
+    for (size_t input = 0; input < count(); ++input) {
+      if (input > 0) text += ',';
+      for (const int label :
+           equation_.operands[input].labels(node.inputs()[input].shape().rank())) {
+        if (letters.size() == kLetters.size()) return std::nullopt;
+        text += letters.emplace(label, kLetters[letters.size()]).first->second;
+      }
+    }
+    text += "->";
+    for (const int label : equation_.output.labels(node.shape().rank())) {
+      if (!letters.contains(label)) return std::nullopt;
+      text += letters.extract(label).mapped();
+    }
+    return text;
+  }
 
   Equation equation_;
 };

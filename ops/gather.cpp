@@ -1,7 +1,9 @@
 #include <weft/graph/term.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/cast.h>
+#include <weft/ops/concat.h>
 #include <weft/ops/detail/broadcast_op.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/index_checks.h>
 #include <weft/ops/detail/integer_list.h>
 #include <weft/ops/detail/reshape_op.h>
@@ -16,7 +18,7 @@ using namespace detail;
 
 namespace {
 
-class Gather final : public Op {
+class Gather final : public DescribedOp {
  public:
   explicit Gather(Selection selection) : selection_(selection) {}
 
@@ -33,6 +35,11 @@ class Gather final : public Op {
   }
 
   std::vector<Node> gradient(const GradientContext& context) const override;
+
+  Description describe(const Node& /*node*/) const override {
+    if (selection_.along_axis) return described::ByKernels{};
+    return described::Gather{selection_.axis};
+  }
 
  private:
   Selection selection_;
@@ -99,6 +106,41 @@ Node add_scattered(Selection selection, const Node& x, const Node& indices, cons
   });
 }
 
+/// From indices and the shape of what they write to: where each element of the result comes from,
+/// if the updates stand behind the old elements.
+class Sources final : public Op {
+ public:
+  explicit Sources(int64_t axis) : selection_{axis, true} {}
+
+  std::string name() const override { return "Sources"; }
+
+  TensorType infer_shape(const ShapeContext& context) const override {
+    const Shape& whole = context.shape(1);
+    const Shape picked = selection_.shape(whole, context.type(0));
+    if (!unify(with_length(picked, selection_.axis, Dim::dynamic()), whole))
+      fail("the indices {} do not broadcast to {}", context.shape(0), whole);
+    return {whole, DType::i64};
+  }
+
+  View compute(ComputeContext& context) const override {
+    const auto [axis, dims, indices] =
+        selection_.resolve(context, context.output_dims(), context.input(0));
+    const auto counted = [&context, along = axis](const Extents& shape) {
+      Extents line(shape.size(), 1);
+      line[along] = shape[along];
+      return Expr(*context.iota(shape[along], DType::i64).reshape(line));
+    };
+    View sources = context.allocate(dims, DType::i64);
+    context.store(sources, counted(dims), Write::replace);
+    context.scatter(sources, indices, context.map(indices.dims, counted(indices.dims) + dims[axis]),
+                    axis, Write::replace);
+    return sources;
+  }
+
+ private:
+  Selection selection_;
+};
+
 class OneHot final : public Op {
  public:
   OneHot(IntegerList classes, DType dtype) : classes_(std::move(classes)), dtype_(dtype) {}
@@ -164,6 +206,15 @@ Node scatter_add_along_axis(const Operand& x, const Node& indices, const Node& u
                             int64_t axis) {
   return call("scatter_add_along_axis", x.location, [&] {
     return add_scattered({axis, true}, x, indices, updates);
+  });
+}
+
+Node put_along_axis(const Operand& x, const Node& indices, const Node& updates, int64_t axis) {
+  return call("put_along_axis", x.location, [&] {
+    const Node sources =
+        make_node(std::make_shared<Sources>(axis), {indices, {x, Use::shape_only}});
+    const Node all_updates = broadcast_like(updates, take_along_axis(x, indices, axis));
+    return take_along_axis(concat({x, all_updates}, axis), sources, axis);
   });
 }
 

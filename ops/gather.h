@@ -21,6 +21,10 @@ Node scatter_add(const Operand& x, const Node& indices, const Node& updates, int
 Node scatter_add_along_axis(const Operand& x, const Node& indices, const Node& updates,
                             int64_t axis);
 
+/// `x` with `updates` in place of what `take_along_axis` would read. Of several for the same index,
+/// the last one stays.
+Node put_along_axis(const Operand& x, const Node& indices, const Node& updates, int64_t axis);
+
 struct OneHotOptions {
   DType dtype = DType::i64;
 };

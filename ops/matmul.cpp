@@ -3,6 +3,7 @@
 #include <weft/graph/term.h>
 #include <weft/ops/cast.h>
 #include <weft/ops/detail/broadcast_op.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/matrix_shapes.h>
 #include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/matmul.h>
@@ -39,7 +40,7 @@ Node summed_product(const Node& a, const Node& b, const Node& like) {
       a, [&](const Node& wide) { return sum_like(matmul(wide, cast(b, wide.dtype())), like); });
 }
 
-class MatMul final : public Op {
+class MatMul final : public DescribedOp {
  public:
   std::string name() const override { return "MatMul"; }
 
@@ -73,6 +74,8 @@ class MatMul final : public Op {
     if (has_rank(b, 2)) return {matmul(g, flipped(b)), matmul(flipped(rows(a)), rows(g))};
     return {summed_product(g, flipped(b), a), summed_product(flipped(a), g, b)};
   }
+
+  Description describe(const Node& /*node*/) const override { return described::MatMul{}; }
 };
 
 Node as_matrix(const Node& x, int64_t new_axis) {

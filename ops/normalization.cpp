@@ -3,11 +3,12 @@
 #include <weft/graph/term.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/cast.h>
-#include <weft/ops/collectives.h>
 #include <weft/ops/creation.h>
 #include <weft/ops/detail/batch_statistics.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/reduced_axes.h>
 #include <weft/ops/detail/reshape_op.h>
+#include <weft/ops/detail/sum_over_ranks.h>
 #include <weft/ops/logic.h>
 #include <weft/ops/math.h>
 #include <weft/ops/normalization.h>
@@ -30,7 +31,7 @@ struct Normalization {
   bool centres;
   bool spans_ranks;
 
-  Node total(const Node& own) const { return spans_ranks ? all_reduce(own) : own; }
+  Node total(const Node& own) const { return spans_ranks ? sum_over_ranks(own) : own; }
 
   Moments moments(const GradientContext& context) const {
     return centres ? Moments{{}, context.input(3), context.input(4)} : Moments{};
@@ -48,9 +49,9 @@ Node make_normalization(std::vector<Input> inputs, const Moments& moments, const
 
 /// `(x - mean) * kHeadroom * scale`, where the statistic is the scale. Its one rule covers all
 /// paths to `x` with two reductions, and needs only the result.
-class Normalize final : public Op {
+class Normalize final : public DescribedOp {
  public:
-  explicit Normalize(Normalization setup) : setup_(std::move(setup)) {}
+  Normalize(Normalization setup, double eps) : setup_(std::move(setup)), eps_(eps) {}
 
   std::string name() const override { return "Normalize"; }
 
@@ -72,7 +73,7 @@ class Normalize final : public Op {
       Node own = reduce_mean(x, axes, {.keepdims = true});
       if (!setup_.spans_ranks) return own;
       const Node share = cast(reduced_count(x, axes), x.dtype()) / context.input(2);
-      return all_reduce(where(share > 0, own, 0) * share);
+      return sum_over_ranks(where(share > 0, own, 0) * share);
     };
     // The headroom comes first, where it also keeps the product and the differences in range.
     const Node g = context.grad() * kHeadroom;
@@ -80,8 +81,16 @@ class Normalize final : public Op {
     return {((setup_.centres ? g - mean(g) : g) - y * mean(g * y)) * context.input(1)};
   }
 
+  Description describe(const Node& node) const override {
+    const Axes axes = setup_.axes.axes(node);
+    Node x = node.inputs()[0];
+    if (setup_.centres) x = x - reduce_mean(x, axes, {.keepdims = true});
+    return described::As{x / sqrt(reduce_mean(square(x), axes, {.keepdims = true}) + eps_)};
+  }
+
  private:
   Normalization setup_;
+  double eps_;
 };
 
 /// `1 / (sqrt(variance + eps) * kHeadroom)`, where the statistic is the standard deviation, since
@@ -105,7 +114,7 @@ class NormalizingScale final : public Op {
     const Node& count = context.input(2);
     const Node y =
         make_normalization<Normalize>({context.input(0), scale, count}, setup_.moments(context),
-                                      setup_.axes.axes(context), setup_.spans_ranks);
+                                      setup_.axes.axes(context), setup_.spans_ranks, eps_);
     return {setup_.total(context.grad()) * scale * (-kHeadroom / count) * scale * y};
   }
 
@@ -124,7 +133,7 @@ Node normalized_by(const Node& x, const Moments& moments, const Node& count, con
   const Node scale =
       make_normalization<NormalizingScale>({{x, Use::gradient_only}, moments.deviation, count},
                                            moments, axes, spans_ranks, checked_eps(options));
-  return make_normalization<Normalize>({x, scale, count}, moments, axes, spans_ranks);
+  return make_normalization<Normalize>({x, scale, count}, moments, axes, spans_ranks, options.eps);
 }
 
 Node normalized(const Node& x, const Axes& axes, bool centres,
@@ -198,8 +207,16 @@ Node over_last_axes(const Node& x, const Node& gain, const Node& bias, bool cent
 
 Node layer_norm(const Operand& x, const Node& gain, const Node& bias,
                 const NormalizationOptions& options) {
-  return call("layer_norm", x.location,
-              [&] { return over_last_axes(x, gain, bias, true, options); });
+  return call("layer_norm", x.location, [&] {
+    Node y = over_last_axes(x, gain, bias, true, options);
+    if (!gain.has_value()) return y;
+    return described_as(
+        y, bias.has_value() ? std::vector<Node>{x, gain, bias} : std::vector<Node>{x, gain},
+        [options](std::span<const Node> all) {
+          return described::LayerNorm{all[0], all[1], all.size() > 2 ? all[2] : Node(),
+                                      options.eps};
+        });
+  });
 }
 
 Node rms_norm(const Operand& x, const Node& gain, const NormalizationOptions& options) {
@@ -246,12 +263,17 @@ Node batch_norm(const Operand& x, const Node& mean, const Node& variance, const 
                              options);
     }
     const PerChannel fit{x};
-    return in_arithmetic_dtype(x, [&](const Node& wide) {
+    Node result = in_arithmetic_dtype(x, [&](const Node& wide) {
       const Node centred = wide * kHeadroom - fit(mean, "mean") * kHeadroom;
       const Node y =
           centred * (rsqrt(fit(variance, "variance") + checked_eps(options)) / kHeadroom);
       return affine(y, gain, bias, fit);
     });
+    if (!gain.has_value() || !bias.has_value()) return result;
+    return described_as(
+        result, {x, gain, bias, mean, variance}, [options](std::span<const Node> all) {
+          return described::BatchNorm{all[0], all[1], all[2], all[3], all[4], options.eps};
+        });
   });
 }
 

@@ -2,6 +2,7 @@
 #include <weft/graph/term.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/cast.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/window_sum.h>
 #include <weft/ops/pooling.h>
 
@@ -59,6 +60,10 @@ class MaxPool final : public WindowOp {
         make_node(std::make_shared<FirstMaximum>(window()), {context.input(0), context.output()});
     return {window_spread(context.grad(), context.input(0), window(), chosen)};
   }
+
+  Description describe(const Node& /*node*/) const override {
+    return described::Pool{window(), false};
+  }
 };
 
 /// The number of elements that each window is the average of.
@@ -67,6 +72,7 @@ class WindowCount final : public WindowOp {
   WindowCount(Window window, bool with_padding)
       : WindowOp(std::move(window)), with_padding_(with_padding) {}
 
+  bool counts_padding() const { return with_padding_; }
   std::string name() const override { return "WindowCount"; }
 
   TensorType infer_shape(const ShapeContext& context) const override {
@@ -119,6 +125,12 @@ class WindowMean final : public WindowOp {
 
   std::vector<Node> gradient(const GradientContext& context) const override {
     return {window_spread(context.grad() / context.input(1), context.input(0), window())};
+  }
+
+  Description describe(const Node& node) const override {
+    const auto* count = dynamic_cast<const WindowCount*>(&node.inputs()[1].op());
+    if (count == nullptr) return described::ByKernels{};
+    return described::Pool{window(), true, count->counts_padding()};
   }
 
  private:

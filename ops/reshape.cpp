@@ -1,6 +1,7 @@
 #include <weft/graph/compute_context.h>
 #include <weft/graph/format.h>
 #include <weft/graph/memory.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/integer_list.h>
 #include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/reshape.h>
@@ -14,9 +15,13 @@ using namespace detail;
 
 namespace {
 
-class Reshape : public Op {
+/// The sizes that a node of a Reshape was given, which may be more telling than its rule.
+using GivenSizes = std::function<Sizes(const Node& node)>;
+
+class Reshape : public DescribedOp {
  public:
-  explicit Reshape(ShapeRule rule) : rule_(std::move(rule)) {}
+  explicit Reshape(ShapeRule rule, GivenSizes sizes = {})
+      : rule_(std::move(rule)), sizes_(std::move(sizes)) {}
 
   std::string name() const override { return "Reshape"; }
 
@@ -37,8 +42,13 @@ class Reshape : public Op {
     return {reshape_like(context.grad(), context.input(0))};
   }
 
+  Description describe(const Node& node) const override {
+    return described::Reshape{rule_, sizes_ ? std::optional(sizes_(node)) : std::nullopt};
+  }
+
  private:
   ShapeRule rule_;
+  GivenSizes sizes_;
 };
 
 class ReshapeGradient final : public Reshape {
@@ -52,6 +62,18 @@ class ReshapeGradient final : public Reshape {
   }
 };
 
+class Squeeze final : public Reshape {
+ public:
+  Squeeze(ShapeRule rule, IntegerList axes) : Reshape(std::move(rule)), axes_(std::move(axes)) {}
+
+  Description describe(const Node& node) const override {
+    return described::Squeeze{axes_.sizes(node)};
+  }
+
+ private:
+  IntegerList axes_;
+};
+
 class RequireShape final : public Reshape {
  public:
   using Reshape::Reshape;
@@ -61,6 +83,8 @@ class RequireShape final : public Reshape {
   std::vector<Node> gradient(const GradientContext& context) const override {
     return {context.grad()};
   }
+
+  Description describe(const Node& node) const override { return described::As{node.inputs()[0]}; }
 };
 
 std::string describe(const std::vector<Interval>& sizes) {
@@ -131,15 +155,17 @@ Shape reshaped(const Shape& from, const std::vector<Interval>& sizes, const OwnA
 
 // A reshape whose rule gets x's shape and the listed axes, once both are known.
 template <class Rule>
-Node reshape_along(const Node& x, const Axes& axes, Rule rule) {
+Node reshape_along(const Node& x, const Axes& axes, bool squeezes, Rule rule) {
   if (axes.is_complement()) fail("the axes must be listed, not given as Axes::all() or except()");
   std::vector<Input> inputs{x};
   const IntegerList list(axes.listed(), inputs);
-  return reshape_by(inputs, [list, rule](const ShapeContext& context) {
+  const ShapeRule shape = [list, rule](const ShapeContext& context) {
     const std::optional<Extents> listed = list.exact(context);
     if (!listed || !context.shape(0).has_rank()) return Shape::unknown_rank();
     return Shape(rule(context.shape(0), *listed));
-  });
+  };
+  return squeezes ? make_node(std::make_shared<Squeeze>(shape, list), inputs)
+                  : reshape_by(inputs, shape);
 }
 
 }  // namespace
@@ -178,10 +204,12 @@ Node reshape(const Operand& x, const Sizes& shape) {
   return call("reshape", x.location, [&] {
     std::vector<Input> inputs{x};
     const IntegerList list(shape, inputs);
-    return reshape_by(inputs, [list, own = own_axes(x, shape)](const ShapeContext& context) {
+    const auto rule = [list, own = own_axes(x, shape)](const ShapeContext& context) {
       const std::optional<std::vector<Interval>> sizes = list.bounds(context);
       return sizes ? reshaped(context.shape(0), *sizes, own) : Shape::unknown_rank();
-    });
+    };
+    const auto given = [list](const Node& node) { return list.sizes(node); };
+    return make_node(std::make_shared<Reshape>(rule, given), inputs);
   });
 }
 
@@ -206,7 +234,7 @@ Node unflatten(const Operand& x, int64_t axis, const Sizes& dims) {
   return call("unflatten", x.location, [&] {
     std::vector<Input> inputs{x};
     const IntegerList list(dims, inputs);
-    return reshape_by(inputs, [list, axis](const ShapeContext& context) {
+    const auto rule = [list, axis](const ShapeContext& context) {
       const Shape& shape = context.shape(0);
       const std::optional<std::vector<Interval>> sizes = list.bounds(context);
       if (!sizes || !shape.has_rank()) return Shape::unknown_rank();
@@ -214,7 +242,18 @@ Node unflatten(const Operand& x, int64_t axis, const Sizes& dims) {
       const std::string whole = fmt::format("axis {} of {}", axis, shape);
       return with_axes_replaced(shape, position, position + 1,
                                 divide_into(shape[position], *sizes, {}, whole));
-    });
+    };
+    const auto given = [list, axis](const Node& node) {
+      const Node& whole = node.inputs()[0];
+      Sizes all = list.sizes(node);
+      const int position = normalize_axis(axis, whole.shape());
+      for (int before = position - 1; before >= 0; --before)
+        all.entries.emplace(all.entries.begin(), dim(whole, before));
+      for (int after = position + 1; after < whole.shape().rank(); ++after)
+        all.entries.emplace_back(dim(whole, after));
+      return all;
+    };
+    return make_node(std::make_shared<Reshape>(rule, given), inputs);
   });
 }
 
@@ -232,7 +271,7 @@ Node squeeze(const Operand& x) {
 
 Node squeeze(const Operand& x, const Axes& axes) {
   return call("squeeze", x.location, [&] {
-    return reshape_along(x, axes, [](const Shape& shape, const Extents& listed) {
+    return reshape_along(x, axes, /*squeezes=*/true, [](const Shape& shape, const Extents& listed) {
       const std::vector<bool> removed = axis_mask(listed, shape);
       std::vector<Dim> dims;
       for (int axis = 0; axis < shape.rank(); ++axis) {
@@ -247,7 +286,8 @@ Node squeeze(const Operand& x, const Axes& axes) {
 }
 
 Node expand_dims(const Operand& x, const Axes& axes) {
-  return call("expand_dims", x.location, [&] { return reshape_along(x, axes, with_new_axes); });
+  return call("expand_dims", x.location,
+              [&] { return reshape_along(x, axes, /*squeezes=*/false, with_new_axes); });
 }
 
 }  // namespace weft

@@ -1,10 +1,14 @@
 #include <weft/graph/compute_context.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/sizes.h>
 
 namespace weft {
+
+using namespace detail;
+
 namespace {
 
-class DimOf final : public Op {
+class DimOf final : public DescribedOp {
  public:
   explicit DimOf(int64_t axis) : axis_(axis) {}
 
@@ -20,11 +24,13 @@ class DimOf final : public Op {
     return context.constant(Tensor::full({}, context.types().shape(0)[axis_].value(), DType::i64));
   }
 
+  Description describe(const Node& /*node*/) const override { return described::Lengths{axis_}; }
+
  private:
   int64_t axis_;
 };
 
-class ShapeOf final : public Op {
+class ShapeOf final : public DescribedOp {
  public:
   std::string name() const override { return "ShapeOf"; }
 
@@ -39,6 +45,8 @@ class ShapeOf final : public Op {
   View compute(ComputeContext& context) const override {
     return context.constant(Tensor::of(context.output_dims(), context.types().shape(0).extents()));
   }
+
+  Description describe(const Node& /*node*/) const override { return described::Lengths{}; }
 };
 
 }  // namespace

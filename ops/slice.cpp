@@ -1,7 +1,10 @@
 #include <weft/graph/compute_context.h>
 #include <weft/graph/memory.h>
+#include <weft/ops/creation.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/integer_list.h>
 #include <weft/ops/detail/slice_op.h>
+#include <weft/ops/gather.h>
 #include <weft/ops/sizes.h>
 #include <weft/ops/slice.h>
 
@@ -99,7 +102,7 @@ struct Region {
   }
 };
 
-class Slice final : public Op {
+class Slice final : public DescribedOp {
  public:
   explicit Slice(Region region) : region_(std::move(region)) {}
 
@@ -115,11 +118,15 @@ class Slice final : public Op {
 
   std::vector<Node> gradient(const GradientContext& context) const override;
 
+  Description describe(const Node& node) const override {
+    return described::Slice{region_.axes, region_.steps, region_.ends.sizes(node)};
+  }
+
  private:
   Region region_;
 };
 
-class Pad final : public Op {
+class Pad final : public DescribedOp {
  public:
   Pad(Region region, IntegerList shape, Number value, Write request)
       : region_(std::move(region)), shape_(std::move(shape)), value_(value), request_(request) {}
@@ -143,6 +150,24 @@ class Pad final : public Op {
     std::vector<Input> inputs{context.grad()};
     const auto op = std::make_shared<Slice>(region_.again(context, inputs));
     return {make_node(op, inputs)};
+  }
+
+  Description describe(const Node& node) const override {
+    const Sizes ends = region_.ends.sizes(node);
+    if (request_ == Write::replace) return described::Pad{shape_.sizes(node), ends, value_};
+    // A slice's ends may be negative or too large, and it may have steps.
+    const Node whole = full(shape_.sizes(node), 0);
+    Node x = node.inputs()[0];
+    for (size_t i = 0; i < region_.axes.size(); ++i) {
+      const int axis = normalize_axis(region_.axes[i], x.shape());
+      Sizes grown;
+      for (int each = 0; each < x.shape().rank(); ++each)
+        grown.entries.emplace_back(dim(each == axis ? whole : x, each));
+      const Node positions = slice(arange(dim(whole, axis)), 0, ends.entries[2 * i],
+                                   ends.entries[2 * i + 1], region_.steps[i]);
+      x = scatter_add(full(grown, 0, x.dtype()), positions, x, axis);
+    }
+    return described::As{x};
   }
 
  private:

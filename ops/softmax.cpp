@@ -1,4 +1,5 @@
 #include <weft/ops/arithmetic.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/elementwise_op.h>
 #include <weft/ops/detail/reduced_axes.h>
 #include <weft/ops/detail/softmax_op.h>
@@ -15,7 +16,7 @@ using namespace detail;
 
 namespace {
 
-class Softmax final : public Op {
+class Softmax final : public DescribedOp {
  public:
   enum class Form : uint8_t { plain, logarithm, with_limits };
 
@@ -46,6 +47,12 @@ class Softmax final : public Op {
     };
     if (form_ == Form::logarithm) return {g - chain(sum(g), exp(y))};
     return {chain(g - sum(chain(g, y)), y)};
+  }
+
+  Description describe(const Node& node) const override {
+    const std::optional<int> axis = axes_.only_axis(node);
+    if (!axis || form_ == Form::with_limits) return described::ByKernels{};
+    return described::Softmax{*axis, form_ == Form::logarithm};
   }
 
  private:

@@ -3,9 +3,13 @@
 #include <weft/graph/op_context.h>
 #include <weft/graph/term.h>
 #include <weft/ops/cast.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/integer_list.h>
 #include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/gather.h>
+#include <weft/ops/logic.h>
+#include <weft/ops/reductions.h>
+#include <weft/ops/reshape.h>
 #include <weft/ops/sizes.h>
 #include <weft/ops/sorting.h>
 #include <weft/ops/transpose.h>
@@ -49,7 +53,7 @@ void rank_elements(const RoutineTask& task) {
 }
 
 /// The positions of the first elements along the last axis, in sorted order.
-class Argsort final : public Op {
+class Argsort final : public DescribedOp {
  public:
   Argsort(IntegerList count, bool descending) : count_(std::move(count)), descending_(descending) {}
 
@@ -77,6 +81,10 @@ class Argsort final : public Op {
     return order.slice(last, 0, count);
   }
 
+  Description describe(const Node& node) const override {
+    return described::Ranking{count_.sizes(node), descending_};
+  }
+
  private:
   IntegerList count_;
   bool descending_;
@@ -88,7 +96,7 @@ Node first_in_order(const Node& x, int64_t axis, const Size& count, bool descend
   return moveaxis(make_node(std::make_shared<Argsort>(list, descending), inputs), -1, axis);
 }
 
-class Searchsorted final : public Op {
+class Searchsorted final : public DescribedOp {
  public:
   explicit Searchsorted(bool right) : right_(right) {}
 
@@ -107,6 +115,15 @@ class Searchsorted final : public Op {
                               kWorkPerSortedElement * x.size(),
                               ceil_div(x.size(), kPiece)};
     return OpContext::of(context).routine(routine, {sorted, x}, {{x.dims, DType::i64}})[0];
+  }
+
+  Description describe(const Node& node) const override {
+    const Node& sorted = node.inputs()[0];
+    const Node x = expand_dims(node.inputs()[1], -1);
+    const auto is_below = [](const Node& a, const Node& b) {
+      return a < b || (!isnan(a) && isnan(b));
+    };
+    return described::As{reduce_sum(right_ ? !is_below(x, sorted) : is_below(sorted, x), -1)};
   }
 
  private:

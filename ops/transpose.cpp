@@ -1,18 +1,22 @@
 #include <weft/graph/compute_context.h>
 #include <weft/graph/format.h>
 #include <weft/graph/permutation.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/transpose.h>
 
 #include <algorithm>
 #include <numeric>
 
 namespace weft {
+
+using namespace detail;
+
 namespace {
 
 /// Rearranges the axes 0, 1, ... of a shape. It runs once the rank is known.
 using Reorder = std::function<void(std::vector<int>& axes, const Shape& shape)>;
 
-class Transpose final : public Op {
+class Transpose final : public DescribedOp {
  public:
   Transpose(Reorder reorder, bool inverse) : reorder_(std::move(reorder)), inverse_(inverse) {}
 
@@ -32,6 +36,10 @@ class Transpose final : public Op {
 
   std::vector<Node> gradient(const GradientContext& context) const override {
     return {make_node(std::make_shared<Transpose>(reorder_, !inverse_), {context.grad()})};
+  }
+
+  Description describe(const Node& node) const override {
+    return described::Transpose{order_for(node.inputs()[0].shape())};
   }
 
  private:

@@ -67,20 +67,25 @@ AttentionKernels::Span AttentionKernels::keys_seen_by(Span queries) const {
 }
 
 View AttentionKernels::scores_of(Span keys, Span queries) const {
-  View sees = flipped(columns(rows(mask_, queries), keys));
+  View mask = flipped(columns(rows(mask_, queries), keys));
   const int64_t lead = queries.first - keys.first + keys_ - queries_;
   if (causal_ && keys.count - 1 > lead) {
     const Expr key = *context_.iota(keys.count, DType::i64).reshape({keys.count, 1});
+    const Expr is_earlier = key <= Expr(context_.iota(queries.count, DType::i64)) + lead;
     // A map of its own, so that heads with the same mask share it.
-    sees = context_.map(sees.dims,
-                        Expr(sees) && key <= Expr(context_.iota(queries.count, DType::i64)) + lead);
+    mask = context_.map(mask.dims, is_float(mask.dtype) ? where(is_earlier, mask, -INFINITY)
+                                                        : Expr(mask) && is_earlier);
   }
-  const Expr products = context_.matmul(rows(k_, keys), flipped(rows(q_, queries)));
-  return context_.map(sees.dims, where(Expr(sees), products * scale_, -INFINITY));
+  const Expr scores = Expr(context_.matmul(rows(k_, keys), flipped(rows(q_, queries)))) * scale_;
+  if (!is_float(mask.dtype)) return context_.map(mask.dims, where(Expr(mask), scores, -INFINITY));
+  const Expr biased = maximum(scores + mask, lowest_score(mask.dtype));
+  return context_.map(mask.dims, where(Expr(mask) == -INFINITY, -INFINITY, biased));
 }
 
 View AttentionKernels::weights_of(const View& scores, const View& max) const {
-  return context_.map(scores.dims, exp(Expr(scores) - max));
+  if (!is_float(mask_.dtype)) return context_.map(scores.dims, exp(Expr(scores) - max));
+  // Keys with a mask of inf share the whole weight.
+  return context_.map(scores.dims, exp(where(Expr(scores) == max, 0, Expr(scores) - max)));
 }
 
 AttentionKernels::Softmax AttentionKernels::softmax_of(Span queries) const {

@@ -22,6 +22,12 @@ class AttentionKernels {
   /// position side by side. Joining the heads afterwards is then a view.
   static View with_heads_adjacent(const View& flat, int64_t first, const Extents& dims);
 
+  /// Only a mask of -inf hides a key, and not the lowest float with a score that tips it over.
+  static double lowest_score(DType dtype) {
+    return dtype == DType::f64 ? std::numeric_limits<double>::lowest()
+                               : std::numeric_limits<float>::lowest();
+  }
+
  private:
   struct Span {
     int64_t first;

@@ -8,6 +8,7 @@
 #include <weft/ops/detail/batch_statistics.h>
 #include <weft/ops/detail/broadcast_op.h>
 #include <weft/ops/detail/reduced_axes.h>
+#include <weft/ops/detail/sum_over_ranks.h>
 #include <weft/ops/logic.h>
 #include <weft/ops/math.h>
 #include <weft/ops/reductions.h>
@@ -46,7 +47,7 @@ class ChannelCount final : public Op {
 // Each of `values`, which have one shape, with a new last axis that holds what each rank has.
 std::vector<Node> from_each_rank(const std::vector<Node>& values) {
   const Node is_own = arange(process_count()) == process_rank();
-  const Node all = all_reduce(where(is_own, expand_dims(stack(values), -1), 0));
+  const Node all = sum_over_ranks(where(is_own, expand_dims(stack(values), -1), 0));
   std::vector<Node> gathered;
   gathered.reserve(values.size());
   for (int64_t index = 0; index < std::ssize(values); ++index) {

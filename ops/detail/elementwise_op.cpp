@@ -3,6 +3,7 @@
 #include <weft/graph/leaves.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/detail/broadcast_op.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/elementwise_op.h>
 
 #include <algorithm>
@@ -19,7 +20,7 @@ size_t first_value(const ElementwiseRule& rule) {
 
 Node widen_half(const Node& x) { return cast(x, arithmetic_dtype(x.dtype())); }
 
-class Elementwise final : public Op {
+class Elementwise final : public DescribedOp {
  public:
   explicit Elementwise(const ElementwiseRule& rule) : rule_(rule) {}
 
@@ -72,6 +73,10 @@ class Elementwise final : public Op {
       if (gradient.has_value()) gradient = cast(gradient, dtype);
     }
     return gradients;
+  }
+
+  Description describe(const Node& node) const override {
+    return rule_.describe != nullptr ? rule_.describe(node.inputs()[0]) : described::Pointwise{};
   }
 
  private:

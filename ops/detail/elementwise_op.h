@@ -5,6 +5,7 @@
 #include <weft/graph/term.h>
 #include <weft/ops/arguments.h>
 #include <weft/ops/cast.h>
+#include <weft/ops/detail/description.h>
 
 namespace weft::detail {
 
@@ -27,6 +28,8 @@ struct ElementwiseRule {
   bool is_product = false;
   /// Whether its gradient only keeps, negates or drops elements, and so need not widen a half type.
   bool gradient_is_exact = false;
+  /// For a function that an exporter should not write as `value` computes it.
+  Description (*describe)(const Node& x) = nullptr;
 };
 
 /// A number takes the dtype of the first node, but stays f32 in arithmetic with a half type.
@@ -64,11 +67,16 @@ bool is_sum(const Node& node);
 /// output.
 template <class Derivative>
 Node unary(const char* function, const Operand& x, Expr (*value)(const Exprs&),
-           Derivative /*derivative*/) {
+           Derivative /*derivative*/, Description (*describe)(const Node&) = nullptr) {
   const auto gradient = [](const GradientContext& c) {
     return Nodes{chain(c.grad(), Derivative{}(c.input(0), c.output()))};
   };
-  return elementwise({function, DTypes::floats, value, gradient}, x);
+  return elementwise({.function = function,
+                      .dtypes = DTypes::floats,
+                      .value = value,
+                      .gradient = gradient,
+                      .describe = describe},
+                     x);
 }
 
 }  // namespace weft::detail

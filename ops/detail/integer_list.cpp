@@ -75,10 +75,10 @@ Shape IntegerList::shape(const ShapeContext& context) const {
   return dims;
 }
 
-Sizes IntegerList::sizes(const GradientContext& context) const {
+Sizes IntegerList::sizes(const Node& node) const {
   Sizes result;
   for (const auto& [is_input, value] : entries_) {
-    result.entries.push_back(is_input ? Size(context.input(value)) : Size(value));
+    result.entries.push_back(is_input ? Size(node.inputs()[value]) : Size(value));
   }
   return result;
 }

@@ -18,7 +18,9 @@ class IntegerList {
   /// The list as a shape.
   Shape shape(const ShapeContext& context) const;
   /// The list again, as an argument for the ops of a gradient.
-  Sizes sizes(const GradientContext& context) const;
+  Sizes sizes(const GradientContext& context) const { return sizes(context.output()); }
+  /// The same from the node whose op stores it.
+  Sizes sizes(const Node& node) const;
 
  private:
   struct Entry {

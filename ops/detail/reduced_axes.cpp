@@ -1,5 +1,6 @@
 #include <weft/graph/compute_context.h>
 #include <weft/graph/format.h>
+#include <weft/graph/node_data.h>
 #include <weft/ops/detail/reduced_axes.h>
 #include <weft/ops/detail/reshape_op.h>
 
@@ -70,6 +71,13 @@ std::optional<std::vector<bool>> ReducedAxes::mask(const ShapeContext& context) 
   const std::optional<Extents> axes = positions(context, 0);
   if (!axes) return std::nullopt;
   return axis_mask(*axes, context.shape(0));
+}
+
+std::optional<int> ReducedAxes::only_axis(const Node& node) const {
+  std::vector<const TensorType*> types;
+  for (const Node& input : node.inputs()) types.push_back(&type_of(input));
+  const std::optional<Extents> axes = positions(ShapeContext(types), 0);
+  return axes && axes->size() == 1 ? std::optional<int>(axes->front()) : std::nullopt;
 }
 
 Shape ReducedAxes::reduced_shape(const ShapeContext& context, const KeepDims& keepdims,

@@ -15,9 +15,10 @@ class ReducedAxes {
   /// What is left of the shape of `input`.
   Shape reduced_shape(const ShapeContext& context, const KeepDims& keepdims,
                       size_t input = 0) const;
-  Axes axes(const GradientContext& context) const {
-    return Axes(listed_.sizes(context), is_complement_);
-  }
+  Axes axes(const Node& node) const { return Axes(listed_.sizes(node), is_complement_); }
+  Axes axes(const GradientContext& context) const { return axes(context.output()); }
+  /// The axis of this node of the op, if it is known to be one alone.
+  std::optional<int> only_axis(const Node& node) const;
 
  private:
   /// In the order in which they were listed.

@@ -1,10 +1,11 @@
 #include <weft/graph/compute_context.h>
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/required.h>
 
 namespace weft::detail {
 namespace {
 
-class Required final : public Op {
+class Required final : public DescribedOp {
  public:
   explicit Required(std::string message) : message_(std::move(message)) {}
 
@@ -22,6 +23,8 @@ class Required final : public Op {
   std::vector<Node> gradient(const GradientContext& context) const override {
     return {context.grad()};
   }
+
+  Description describe(const Node& node) const override { return described::As{node.inputs()[0]}; }
 
  private:
   std::string message_;

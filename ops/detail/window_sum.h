@@ -1,16 +1,18 @@
 // An adjoint pair that carries the derivatives of all pooling.
 #pragma once
 
+#include <weft/ops/detail/description.h>
 #include <weft/ops/detail/window.h>
 
 namespace weft::detail {
 
 /// An op with one result for each window over its first input, (batch, channels, ...).
-class WindowOp : public Op {
+class WindowOp : public DescribedOp {
  public:
   explicit WindowOp(Window window) : window_(std::move(window)) {}
 
   TensorType infer_shape(const ShapeContext& context) const override;
+  Description describe(const Node& /*node*/) const override { return described::ByKernels{}; }
 
  protected:
   const Window& window() const { return window_; }

@@ -17,12 +17,19 @@ TEST(Attention, BlocksGiveWhatAllScoresAtOnceDo) {
                     given(random_tensor({2, 3, keys, 8}, 2, DType::f64)),
                     given(random_tensor({2, 3, keys, 5}, 3, DType::f64))};
       const Node mask = given(random_tensor({2, 1, queries, keys}, 4)) > -0.5;
-      const Node bias = cast(where(mask, 0.0, -kInf), DType::f64);
-      const Tensors expected = with_gradients(attention(x[0], x[1], x[2], {bias, causal}), x);
-      for (const ExecutorOptions& options : all_options()) {
-        const Tensors actual =
-            with_gradients(attention(x[0], x[1], x[2], {mask, causal}), x, options);
-        for (size_t i = 0; i < 4; ++i) EXPECT_TRUE(is_near(actual[i], expected[i], 1e-12)) << i;
+      const Node bias = given(random_tensor({queries, keys}, 5, DType::f64));
+      const Node sees = causal ? tril(mask, keys - queries) : mask;
+      for (const bool is_biased : {false, true}) {
+        const Node products = matmul(x[0], swapaxes(x[1], -1, -2)) / std::sqrt(8.0);
+        const Node weights = softmax(where(sees, is_biased ? products + bias : products, -1e300));
+        const Nodes sources{x[0], x[1], x[2], bias};
+        const Tensors expected = with_gradients(matmul(where(sees, weights, 0), x[2]), sources);
+        const Node y =
+            attention(x[0], x[1], x[2], {is_biased ? where(mask, bias, -kInf) : mask, causal});
+        for (const ExecutorOptions& options : all_options()) {
+          const Tensors actual = with_gradients(y, sources, options);
+          for (size_t i = 0; i < 5; ++i) EXPECT_TRUE(is_near(actual[i], expected[i], 1e-12)) << i;
+        }
       }
     }
   }
@@ -62,8 +69,9 @@ TEST(Attention, MemoryGrowsLinearlyWithTheLength) {
   for (const bool causal : {false, true}) {
     const auto arena_bytes = [causal](int64_t length) {
       const Node x = given(random_tensor({1, 2, length, 8}, 1));
+      const Node mask = causal ? Node() : given(random_tensor({length}, 2));
       const Function step =
-          Executor().compile({}, {derivative(attention(x, x * 2, x + 1, {.causal = causal}), x)});
+          Executor().compile({}, {derivative(attention(x, x * 2, x + 1, {mask, causal}), x)});
       step();
       return step.stats().arena_bytes;
     };

@@ -164,6 +164,16 @@ OpCases shape_cases() {
                           [&](const Index& i) {
                             return Index{i[0], wrapped(x[1](i), 4)};
                           }))},
+      {"put_along_axis",
+       {matrix, integers({3, 5}, -4, 4), {{5}}},
+       BUILD(put_along_axis(x[0], x[1], x[2], 1)),
+       [](const reference::Arrays& x) {
+         reference::Array result = x[0];
+         reference::for_each_index({3, 5}, [&](const Index& i) {
+           result.values[4 * i[0] + wrapped(x[1](i), 4)] = x[2](i);
+         });
+         return result;
+       }},
       {"one_hot",
        {integers({2, 3}, 0, 4, DType::u8)},
        BUILD(one_hot(x[0], 4)),

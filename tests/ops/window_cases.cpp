@@ -122,6 +122,10 @@ OpCases window_cases() {
        BUILD(conv_transpose2d(
            x[0], x[1], {.stride = 2, .padding = {1, 0}, .output_padding = {1, 0}, .groups = 2})),
        EXPECTED(transposed(x, {2, 4, 4, 6}, {twos, {1, 0}, ones, 2}))},
+      {"conv_transpose3d",
+       {{{1, 2, 2, 2, 2}, -1, 1}, weight({2, 1, 2, 3, 1})},
+       BUILD(conv_transpose3d(x[0], x[1], {.stride = {1, 2, 2}, .padding = {0, 1, 0}})),
+       EXPECTED(transposed(x, {1, 1, 3, 3, 3}, {{1, 2, 2}, {0, 1, 0}, {1, 1, 1}}))},
       {"conv_transpose1d",
        {{{2, 2, 3}, -1, 1}, weight({2, 3, 2})},
        BUILD(conv_transpose1d(x[0], x[1], {.output_padding = 2, .dilation = 3})),
