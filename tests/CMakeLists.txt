@@ -50,6 +50,9 @@ gtest_discover_tests(weft_tests TEST_FILTER Slow* PROPERTIES LABELS slow RESOURC
 
 add_subdirectory(fuzz)
 add_subdirectory(reliability)
+if(TARGET weft::onnx)
+  add_subdirectory(onnx)
+endif()
 if(TARGET weft::cuda)
   add_subdirectory(cuda)
 endif()

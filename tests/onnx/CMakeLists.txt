@@ -1,0 +1,11 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(weft_onnx_tests ${sources})
+weft_test_target(weft_onnx_tests)
+target_link_libraries(weft_onnx_tests PRIVATE weft::onnx)
+target_compile_definitions(weft_onnx_tests PRIVATE WEFT_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+add_dependencies(weft_checks weft_onnx_tests)
+gtest_discover_tests(weft_onnx_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
+
+add_executable(weft_oracle_onnx EXCLUDE_FROM_ALL ../oracle/onnx/run.cpp graphs_to_save.cpp)
+weft_test_target(weft_oracle_onnx)
+target_link_libraries(weft_oracle_onnx PRIVATE weft::onnx)

@@ -1,0 +1,39 @@
+"""Exports the architectures with both of PyTorch's exporters, into a cache."""
+
+import contextlib
+import io
+import logging
+import warnings
+
+import torch
+
+EXPORTERS = ("legacy", "dynamo")
+
+
+def built(architecture):
+    torch.manual_seed(0)
+    return architecture.build().eval()
+
+
+def exported(name, architecture, exporter, folder):
+    path = folder / f"{name}.{exporter}.onnx"
+    if path.exists():
+        return path
+    given = architecture.draw(2, 9)
+    axes = {0: "batch", 1: "length"} if architecture.has_length else {0: "batch"}
+    if exporter == "legacy":
+        dynamic = {"dynamic_axes": dict.fromkeys([*given, "output"], axes), "opset_version": 14}
+    else:
+        dynamic = {"dynamic_shapes": [dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for _ in given]}
+    logging.disable(logging.WARNING)
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        torch.onnx.export(
+            built(architecture),
+            tuple(given.values()),
+            path,
+            input_names=list(given),
+            output_names=["output"],
+            dynamo=exporter == "dynamo",
+            **dynamic,
+        )
+    return path
