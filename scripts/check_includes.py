@@ -16,6 +16,10 @@ ARROWS: dict[str, set[str]] = {
     "nn": {"transforms"},
     "io": {"graph"},
     "inspect": {"transforms", "runtime"},
+    "onnx": {"onnx/load", "onnx/save"},
+    "onnx/format": {"io"},
+    "onnx/load": {"onnx/format", "transforms", "runtime"},
+    "onnx/save": {"onnx/format", "transforms", "runtime"},
     "runtime": {"runtime/execution"},
     "runtime/ir": {"graph"},
     "runtime/ranks": {"runtime/ir"},
@@ -34,6 +38,7 @@ PRIVATE_TO: dict[str, tuple[str, ...]] = {
     "Random123/": ("runtime/cpu/",),
     **dict.fromkeys(("cuda", "cublas", "cub/", "nvrtc", "nccl"), ("runtime/cuda/",)),
     "mpi.h": ("runtime/mpi/",),
+    "protozero/": ("onnx/format/",),
     "zlib.h": ("io/",),
     "zip.h": ("io/npz.cpp",),
     "nlohmann/": ("io/",),
@@ -56,6 +61,8 @@ def may_include(file: str, header: str, public: set[str]) -> bool:
     # The runtime's public headers hold plain types, which all of its subfolders use.
     if file.startswith("runtime/") and layer_of(header) == "runtime" and header in public:
         return True
+    if header == "onnx.h":
+        return file.startswith(("onnx/load/", "onnx/save/"))
     return layer_of(header) in reachable_from(layer_of(file))
 
 

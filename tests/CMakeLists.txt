@@ -1,7 +1,7 @@
 include(GoogleTest)
 
-if(NOT WEFT_LINALG)
-  message(FATAL_ERROR "The tests need WEFT_LINALG; -DWEFT_BUILD_TESTS=OFF leaves them out")
+if(NOT WEFT_LINALG OR NOT WEFT_ONNX)
+  message(FATAL_ERROR "The tests need WEFT_LINALG and WEFT_ONNX; -DWEFT_BUILD_TESTS=OFF leaves them out")
 endif()
 
 # The helpers and the op table, which the CUDA tests share.
@@ -50,9 +50,7 @@ gtest_discover_tests(weft_tests TEST_FILTER Slow* PROPERTIES LABELS slow RESOURC
 
 add_subdirectory(fuzz)
 add_subdirectory(reliability)
-if(TARGET weft::onnx)
-  add_subdirectory(onnx)
-endif()
+add_subdirectory(onnx)
 if(TARGET weft::cuda)
   add_subdirectory(cuda)
 endif()
@@ -67,9 +65,10 @@ weft_package_test(PackageFromGit -DFETCH=ON -DLAUNCHER=${CMAKE_CXX_COMPILER_LAUN
 set_tests_properties(PackageFromGit PROPERTIES LABELS slow RUN_SERIAL ON)
 # Only so that the linter sees them.
 file(GLOB released CONFIGURE_DEPENDS released/*/*.cpp)
-add_library(weft_consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp consumer/model_test.cpp ${released})
+add_library(weft_consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp consumer/model_test.cpp consumer/onnx_test.cpp
+            ${released})
 weft_own_target(weft_consumer)
-target_link_libraries(weft_consumer PRIVATE weft::testing)
+target_link_libraries(weft_consumer PRIVATE weft::testing weft::onnx)
 
 find_package(Python3 QUIET COMPONENTS Interpreter)
 if(Python3_FOUND)

@@ -8,6 +8,7 @@ import struct
 import unittest
 from xml.etree import ElementTree
 
+from fuzz import onnx_seeds as onnx
 from scripts_test import SAMPLES, InFolder, run
 
 TEXT = "the weft goes over and under the warp. " * 100
@@ -18,6 +19,31 @@ class Cnn(InFolder):
         self.write_images(100)
         flags = ["--data", self.folder, "--epochs", 3, "--batch-size", 12]
         self.assertRegex(run(SAMPLES / "cnn", *flags).stdout, r"\ntest accuracy: 1.0000\n$")
+
+
+class Finetune(InFolder):
+    def tune(self, *flags, batch=-1, inputs=(3, 28, -1)):
+        """On a model that averages each row of an image, with a gain."""
+        graph = onnx.port("x", onnx.FLOAT, batch, *inputs) + onnx.floats("g", 1)
+        graph += onnx.node("ReduceMean", "x", "m", axes=[1, 3], keepdims=0)
+        graph += onnx.node("Mul", "mg", "f") + onnx.node("Softmax", "f", "y") + onnx.outputs("y")
+        (self.folder / "model").write_bytes(onnx.field(7, graph) + onnx.field(8, onnx.field(2, 13)))
+        self.write_images(100)
+        files = ["--model", self.folder / "model", "--data", self.folder]
+        return run(SAMPLES / "finetune", *files, "--save", self.folder / "tuned", *flags)
+
+    def test_learns_with_a_dynamic_or_a_fixed_batch(self):
+        for batch in (-1, 1):
+            result = self.tune("--features", "f", "--epochs", 30, "--learning-rate", 0.03, batch=batch)
+            self.assertRegex(result.stdout, r"\ntest accuracy: 1.0000\n$")
+            self.assertIn(b"new_head.weight", (self.folder / "tuned").read_bytes())
+            (self.folder / "tuned").unlink()
+
+    def test_explains_bad_input(self):
+        self.assert_fails(self.tune(), "\n  f  (?, 28)")
+        self.assert_fails(self.tune("--features", "z"), "the model has no value 'z'")
+        self.assert_fails(self.tune("--features", "f", batch=8), "a batch that is dynamic or 1")
+        self.assert_fails(run(SAMPLES / "finetune"), "--model must name")
 
 
 class Gpt(InFolder):

@@ -63,8 +63,9 @@ std::vector<fs::path> fashion_mnist_files(const std::string& folder) {
   return files;
 }
 
-double accuracy(const Function& count_correct, const std::vector<Tensor>& split) {
-  Batches batches(split, {.batch_size = 250, .shuffle = false});
+double accuracy(const Function& count_correct, const std::vector<Tensor>& split,
+                int64_t batch_size) {
+  Batches batches(split, {.batch_size = batch_size, .shuffle = false});
   double correct = 0;
   for (const std::vector<Tensor>& batch : batches.epoch(0)) {
     correct += count_correct(batch)[0].item<double>();

@@ -19,6 +19,7 @@ FashionMnist load_fashion_mnist(const std::string& folder);
 std::vector<std::filesystem::path> fashion_mnist_files(const std::string& folder);
 
 /// The share of `split` that a model gets right. `count_correct` counts it for one batch.
-double accuracy(const weft::Function& count_correct, const std::vector<weft::Tensor>& split);
+double accuracy(const weft::Function& count_correct, const std::vector<weft::Tensor>& split,
+                int64_t batch_size = 250);
 
 }  // namespace samples

@@ -18,6 +18,9 @@ constexpr const char* kDataKey = "data_hash";
 constexpr const char* kHistoryKey = "losses";
 
 // So that a mistyped path shows before the training and not after it.
+
+}  // namespace
+
 void require_writable(const char* flag, const fs::path& path) {
   if (path.empty()) return;
   if (fs::exists(path) && !fs::is_regular_file(path)) {
@@ -29,8 +32,6 @@ void require_writable(const char* flag, const fs::path& path) {
     throw Error(fmt::format("{}: cannot write in '{}': {}", flag, folder.string(), cause));
   }
 }
-
-}  // namespace
 
 RunFiles::RunFiles(CommandLine& command_line, std::set<std::string> may_change)
     : command_line_(command_line), may_change_(std::move(may_change)) {

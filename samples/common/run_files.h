@@ -9,6 +9,9 @@
 
 namespace samples {
 
+/// Throws unless a file can be made at `path`, which `flag` gave. An empty one passes.
+void require_writable(const char* flag, const std::filesystem::path& path);
+
 /// What a training run keeps on disk, and the flags --checkpoint, --resume and --plot.
 class RunFiles {
  public:

@@ -8,7 +8,7 @@ if(WEFT_GIT_URL)
   FetchContent_MakeAvailable(weft)
   find_package(GTest REQUIRED)
 else()
-  find_package(weft REQUIRED COMPONENTS testing)
+  find_package(weft REQUIRED COMPONENTS testing onnx)
 endif()
 add_compile_options(-Wall -Wextra -Wpedantic -Werror)
 
@@ -17,6 +17,12 @@ target_link_libraries(consumer PRIVATE weft::weft)
 
 add_executable(model_test model_test.cpp)
 target_link_libraries(model_test PRIVATE weft::testing GTest::gtest_main)
+
+# Built from sources, it would double the time of that test.
+if(NOT WEFT_GIT_URL)
+  target_sources(model_test PRIVATE onnx_test.cpp)
+  target_link_libraries(model_test PRIVATE weft::onnx)
+endif()
 
 find_package(fmt QUIET)
 if(TARGET fmt::fmt)

@@ -7,7 +7,7 @@ add_custom_command(OUTPUT manual.cpp DEPENDS ${pages} extract.py VERBATIM
 add_executable(weft_docs manual.cpp)
 weft_own_target(weft_docs)
 target_include_directories(weft_docs PRIVATE .)
-target_link_libraries(weft_docs PRIVATE weft::testing GTest::gtest_main fmt::fmt)
+target_link_libraries(weft_docs PRIVATE weft::testing weft::onnx GTest::gtest_main fmt::fmt)
 target_compile_options(weft_docs PRIVATE -O0 -Wno-shadow -Wno-unused)
 add_dependencies(weft_checks weft_docs)
 gtest_discover_tests(weft_docs TEST_PREFIX Docs. DISCOVERY_MODE PRE_TEST)

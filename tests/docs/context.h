@@ -1,6 +1,7 @@
 // What the manual's short examples take for granted. They never run, so nothing is defined.
 #pragma once
 
+#include <weft/onnx.h>
 #include <weft/weft.h>
 
 #include <fstream>

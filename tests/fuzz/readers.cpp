@@ -8,6 +8,7 @@
 #include <weft/io/idx.h>
 #include <weft/io/npy.h>
 #include <weft/io/npz.h>
+#include <weft/onnx.h>
 
 #include <zlib.h>
 
@@ -137,6 +138,16 @@ void fuzz_csv(uint8_t mode, const std::string& file) {
   require(std::ranges::all_of(table->values.data<float>(), is_finite), "a value is not finite");
 }
 
+// It does not run the model, whose cost a short file can make as high as it likes.
+void fuzz_onnx(uint8_t mode, const std::string& file) {
+  write_input(file);
+  const auto model = accepted([&] { return load_onnx(kInput, {.merge_ops = mode % 2 == 0}); });
+  if (!model) return;
+  const auto has_value = [](const Node& node) { return node.has_value(); };
+  require(std::ranges::all_of(model->outputs, has_value), "an output is empty");
+  require(model->on(model->inputs).value_names() == model->value_names(), "the names changed");
+}
+
 auto chosen_reader() {
   const char* name = std::getenv("WEFT_FUZZ_READER");
   require(name != nullptr, "WEFT_FUZZ_READER is not set");
@@ -146,7 +157,8 @@ auto chosen_reader() {
       {"npy", fuzz_npy},
       {"npz", fuzz_npz},
       {"idx", fuzz_idx},
-      {"csv", fuzz_csv}};
+      {"csv", fuzz_csv},
+      {"onnx", fuzz_onnx}};
   return readers.at(name);
 }
 

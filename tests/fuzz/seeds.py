@@ -7,6 +7,8 @@ import struct
 import zipfile
 from pathlib import Path
 
+from onnx_seeds import onnx_files, op_names
+
 RAW, FRAMED = b"\0", b"\1"
 WIDTHS = {"F16": 2, "BF16": 2, "F32": 4, "F64": 8, "I8": 1, "I16": 2, "I32": 4, "I64": 8}
 WIDTHS |= {"U8": 1, "U16": 2, "U32": 4, "U64": 8, "BOOL": 1}
@@ -85,8 +87,13 @@ def csv() -> list[bytes]:
     ]
 
 
-SEEDS = {seeds.__name__: seeds for seeds in (safetensors, shards, npy, npz, idx, csv)}
+def onnx() -> list[bytes]:
+    return [RAW + file for file in onnx_files()]
+
+
+SEEDS = {seeds.__name__: seeds for seeds in (safetensors, shards, npy, npz, idx, csv, onnx)}
 WORDS = {
+    "onnx": [*op_names(), "axis", "axes", "keepdims", "perm", "value", "location", "offset"],
     "safetensors": [*WIDTHS, *EDGES, '"__metadata__"', "null", "true", "\\u0000", "\\ud800"],
     "npy": [*NPY_TYPES, *EDGES, "True", "False", "'shape'", "L,"],
     "shards": ['"weight_map"', "../", "./", "input", "null", "\\u0000"],

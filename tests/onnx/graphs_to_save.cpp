@@ -42,7 +42,7 @@ SaveCase model_case(const std::string& name, const Shape& declared, const Shape&
       name, [=] {
         const Node x = placeholder("x", declared);
         const Node y = model(x);
-        Nodes leaves = trainable_variables({y});
+        Nodes leaves = trainable_variables(y);
         leaves.push_back(x);
         Nodes outputs = gradients(Instance::probe(y), leaves);
         outputs.insert(outputs.begin(), y);

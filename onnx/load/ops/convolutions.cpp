@@ -9,7 +9,10 @@ Triple triple_of(const Extents& x) { return {x[0], x[1], x[2]}; }
 
 Windows windows_of_weight(Call& c) {
   const Shape& weight = with_rank_in(c[1], 3, 5).shape();
-  return {c, c[0], with_axes_replaced(weight, 0, 2, {}).extents()};
+  Extents sizes;
+  for (int axis = 2; axis < weight.rank(); ++axis)
+    sizes.push_back(weight[axis].is_fixed() ? weight[axis].value() : Windows::kDynamic);
+  return {c, c[0], sizes};
 }
 
 // A half type is rounded once, after the bias.

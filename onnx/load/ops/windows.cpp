@@ -33,6 +33,12 @@ Windows::Windows(Call& c, const Node& x, Extents weight_sizes)
   }
 }
 
+int64_t Windows::reach(int axis) const {
+  if (sizes[axis] == kDynamic)
+    fail("its padding can be worked out only for a weight of fixed size");
+  return (sizes[axis] - 1) * dilations[axis] + 1;
+}
+
 void Windows::set_padding(int axis, const Node& total) {
   before[axis] = auto_pad == "SAME_UPPER" ? total / 2 : total - total / 2;
   after[axis] = total - before[axis];

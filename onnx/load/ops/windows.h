@@ -7,12 +7,14 @@ namespace weft::detail::onnx {
 
 /// Each list has an entry for each spatial axis.
 struct Windows {
-  /// `sizes` are those of a convolution's weight, and empty for a pool.
+  static constexpr int64_t kDynamic = -1;
+
+  /// The sizes are those of a convolution's weight, and empty for a pool.
   Windows(Call& c, const Node& x, Extents weight_sizes);
 
   int count() const { return static_cast<int>(sizes.size()); }
   /// The elements that a window covers, with the gaps between them.
-  int64_t reach(int axis) const { return (sizes[axis] - 1) * dilations[axis] + 1; }
+  int64_t reach(int axis) const;
 
   /// Shares `total` out between the two ends, as auto_pad says.
   void set_padding(int axis, const Node& total);

@@ -12,7 +12,12 @@ EXPORTERS = ("legacy", "dynamo")
 
 def built(architecture):
     torch.manual_seed(0)
-    return architecture.build().eval()
+    model = architecture.build().eval()
+    # As after training. An exporter would store all fresh gains as one tensor.
+    for parameter in model.parameters():
+        if parameter.min() == parameter.max():
+            parameter.data += 0.1 * torch.randn_like(parameter)
+    return model
 
 
 def exported(name, architecture, exporter, folder):

@@ -1,15 +1,17 @@
 """Compares exported models with ONNX Runtime, and their gradients with PyTorch."""
 
+import math
 import os
 import re
 from pathlib import Path
 
 import onnx
 import torch
+import transformers
 from architectures import FURTHER, PUBLISHED, tokens
 from exports import EXPORTERS, built, exported
 from huggingface_hub import hf_hub_download
-from program import CrashedError, RefusedError, difference, in_onnx_runtime
+from program import CrashedError, RefusedError, difference, in_onnx_runtime, to_torch
 
 TOLERANCE = 1e-3
 NOT_EXPORTED = {("t5", "dynamo")}  # PyTorch itself fails on it.
@@ -29,35 +31,44 @@ def compare_outputs(program, path, draw):
     return {"outputs": loaded, "saved again": saved}
 
 
-def compare_gradients(program, path, model, feeds):
-    """Exporters rename, transpose and fold weights, so each gradient is matched by its elements."""
-    output = model(*feeds)
-    weights = torch.randn_like(output)
-    (output * weights).sum().backward()
-    actual = program.gradients(path, feeds, weights)
-    initializers = onnx.load(path).graph.initializer
-    stored = {x.name: torch.tensor(onnx.numpy_helper.to_array(x)) for x in initializers if x.name in actual}
-    scale = max(p.grad.abs().max().item() for p in model.parameters() if p.grad is not None)
-    largest, matched = 0, 0
-    for name, parameter in model.named_parameters():
-        if parameter.grad is None:
-            continue
-        found = gradient_of(name, parameter.detach(), stored, actual)
-        if found is not None:
-            matched += 1
-            floor = max(parameter.grad.abs().max().item(), 1e-2 * scale)
-            largest = max(largest, (found - parameter.grad).abs().max().item() / floor)
-    return {f"gradients of {matched} parameters": largest if matched else float("inf")}
-
-
-def gradient_of(name, parameter, stored, gradients):
-    if name in gradients and gradients[name].shape == parameter.shape:
-        return gradients[name] if stored.get(name, parameter).equal(parameter) else None
+def shares_of(name, parameter, stored, gradients):
+    """The gradients at the file's copies of a parameter. A tied weight may be stored twice."""
+    shares = [gradients[name]] if name in stored and stored[name].equal(parameter) else []
     if parameter.dim() == 2:
-        for key, value in stored.items():
-            if value.dim() == 2 and value.T.equal(parameter):
-                return gradients[key].T
-    return None
+        shares += [gradients[k].T for k, x in stored.items() if x.dim() == 2 and x.T.equal(parameter)]
+    return shares
+
+
+def gap_when_rearranged(parameter, stored, gradients):
+    """Reordering gates, or folding in a batch norm, keeps each weight times its gradient."""
+    expected = (parameter.detach() * parameter.grad).flatten().sort().values
+    products = [x * gradients[key] for key, x in stored.items()]
+    products += [direction for x in products if x.dim() == 3 and len(x) == 2 for direction in x]
+    candidates = (x.flatten().sort().values for x in products if x.numel() == len(expected))
+    gaps = [difference([x], [expected]) for x in candidates]
+    return [min(gaps)] if gaps else []
+
+
+def compare_gradients(program, path, model, feeds):
+    output = model(*feeds)
+    weights = torch.randn(output.shape)
+    (output * weights).sum().backward()
+    gradients = program.gradients(path, feeds, weights)
+    stored = {
+        x.name: to_torch(onnx.numpy_helper.to_array(x))
+        for x in onnx.load(path).graph.initializer
+        if x.name in gradients
+    }
+    parameters = {name: x for name, x in model.named_parameters() if x.grad is not None}
+    # Some gradients, such as that of the keys' bias, are rounding errors alone.
+    least_scale = 1e-2 * max(x.grad.abs().max().item() for x in parameters.values())
+    gaps = []
+    for name, parameter in parameters.items():
+        if shares := shares_of(name, parameter.detach(), stored, gradients):
+            gaps.append(difference([sum(shares)], [parameter.grad], least_scale))
+        elif parameter.dim() > 1:
+            gaps += gap_when_rearranged(parameter, stored, gradients)
+    return {f"gradients of {len(gaps)} of {len(parameters)} parameters": max(gaps, default=math.inf)}
 
 
 def report(name, compare):
@@ -96,6 +107,7 @@ def check_minilm(program):
 
 
 def check(program, only, _verbose):
+    transformers.logging.disable_progress_bar()
     CACHE.mkdir(parents=True, exist_ok=True)
     results = [check_minilm(program)] if re.search(only, "minilm") else []
     for name, architecture in (PUBLISHED | FURTHER).items():

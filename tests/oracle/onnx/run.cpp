@@ -44,7 +44,7 @@ void take_gradients(const Words& words) {
   const OnnxModel model = load_onnx(words.at(1));
   const Named feeds = load_safetensors(words.at(2));
   const Node loss = reduce_sum(model.outputs[0] * constant(feeds.at("weights")));
-  const Nodes variables = trainable_variables({loss});
+  const Nodes variables = trainable_variables(loss);
   const Tensors values = Executor().compile(
       model.inputs, gradients(loss, variables))(first_of(feeds, model.inputs.size()));
   Named named;
