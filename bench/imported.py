@@ -102,7 +102,7 @@ def main(program: str) -> None:
         compare(program, "minilm", minilm, tokens)
     with tempfile.TemporaryDirectory() as work:
         # In a process of its own, since a child's peak memory starts from its parent's.
-        subprocess.run([sys.executable, __file__, "export", f"{work}/model.onnx"], check=True)
+        subprocess.run([sys.executable, __file__, "export", f"{work}/model.onnx"], check=True, capture_output=True)
         compare(program, "resnet18", f"{work}/model.onnx", 0)
 
 

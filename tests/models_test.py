@@ -40,7 +40,7 @@ class Finetune(InFolder):
             (self.folder / "tuned").unlink()
 
     def test_explains_bad_input(self):
-        self.assert_fails(self.tune(), "\n  f  (?, 28)")
+        self.assert_fails(self.tune(), "\n  f  ([0..], 28)")
         self.assert_fails(self.tune("--features", "z"), "the model has no value 'z'")
         self.assert_fails(self.tune("--features", "f", batch=8), "a batch that is dynamic or 1")
         self.assert_fails(run(SAMPLES / "finetune"), "--model must name")

@@ -3,11 +3,14 @@
 import contextlib
 import io
 import logging
+import os
 import warnings
+from pathlib import Path
 
 import torch
 
 EXPORTERS = ("legacy", "dynamo")
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "weft/onnx"
 
 
 def built(architecture):
@@ -20,8 +23,9 @@ def built(architecture):
     return model
 
 
-def exported(name, architecture, exporter, folder):
-    path = folder / f"{name}.{exporter}.onnx"
+def exported(name, architecture, exporter):
+    CACHE.mkdir(parents=True, exist_ok=True)
+    path = CACHE / f"{name}.{exporter}.onnx"
     if path.exists():
         return path
     given = architecture.draw(2, 9)

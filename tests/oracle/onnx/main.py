@@ -5,16 +5,20 @@ import sys
 import tempfile
 from pathlib import Path
 
+import fine_tuning
 import node_tests
+import older_opsets
 import real_models
 import saved_files
 from program import Program
 
 PARTS = {
     "nodes": node_tests.check,
+    "opsets": older_opsets.check,
     "saved": saved_files.check,
     "large": saved_files.check_large,
     "models": real_models.check,
+    "finetune": fine_tuning.check,
 }
 
 

@@ -61,15 +61,20 @@ def outcome_of(program, case, feeds, expected):
     return (excuse_for(actual, expected, case) or "FAILED", fault) if fault else ("pass", "")
 
 
-def check(program, only, verbose):
+def cases_of(only):
+    """Those with Weft's dtypes, each with its feeds and its expected results."""
     with warnings.catch_warnings(action="ignore"):
         cases = [case for case in collect_testcases() if re.search(only, case.name)]
-    counts = collections.Counter()
     for case in cases:
         feeds, expected = ([as_array(x) for x in values] for values in case.data_sets[0])
-        if not has_weft_dtypes([*feeds, *expected]):
-            continue
-        outcome, reason = outcome_of(program, case, [*map(to_torch, feeds)], [*map(to_torch, expected)])
+        if has_weft_dtypes([*feeds, *expected]):
+            yield case, [to_torch(x) for x in feeds], [to_torch(x) for x in expected]
+
+
+def check(program, only, verbose):
+    counts = collections.Counter()
+    for case, feeds, expected in cases_of(only):
+        outcome, reason = outcome_of(program, case, feeds, expected)
         counts[outcome] += 1
         if outcome == "FAILED" or (verbose and reason):
             print(f"{outcome}: {case.name}: {reason}")

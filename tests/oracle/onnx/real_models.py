@@ -1,9 +1,7 @@
 """Compares exported models with ONNX Runtime, and their gradients with PyTorch."""
 
 import math
-import os
 import re
-from pathlib import Path
 
 import onnx
 import torch
@@ -15,7 +13,6 @@ from program import CrashedError, RefusedError, difference, in_onnx_runtime, to_
 
 TOLERANCE = 1e-3
 NOT_EXPORTED = {("t5", "dynamo")}  # PyTorch itself fails on it.
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "weft/onnx"
 
 
 def compare_outputs(program, path, draw):
@@ -84,7 +81,7 @@ def report(name, compare):
 
 
 def check_export(program, name, architecture, exporter):
-    path = exported(name, architecture, exporter, CACHE)
+    path = exported(name, architecture, exporter)
 
     def draw(batch, length):
         return list(architecture.draw(batch, length).values())
@@ -108,7 +105,6 @@ def check_minilm(program):
 
 def check(program, only, _verbose):
     transformers.logging.disable_progress_bar()
-    CACHE.mkdir(parents=True, exist_ok=True)
     results = [check_minilm(program)] if re.search(only, "minilm") else []
     for name, architecture in (PUBLISHED | FURTHER).items():
         for exporter in EXPORTERS:
