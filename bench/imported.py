@@ -83,7 +83,8 @@ def compare(program: str, name: str, path: str, tokens: int) -> None:
         for _ in range(ROUNDS)
     ]
     share = max(runs["imported"][2] for runs in rounds) / Path(path).stat().st_size
-    print(f"{name}, {f'{tokens} tokens' if tokens else 'one image'}: {share:.2f} times the file in memory")
+    given = f"{tokens} tokens" if tokens else "one image"
+    print(f"{name}, {given}: {share:.2f} times the file in memory")
     for who in commands:
         cells = []
         for column, what in enumerate(("first result", "call")):
@@ -102,7 +103,11 @@ def main(program: str) -> None:
         compare(program, "minilm", minilm, tokens)
     with tempfile.TemporaryDirectory() as work:
         # In a process of its own, since a child's peak memory starts from its parent's.
-        subprocess.run([sys.executable, __file__, "export", f"{work}/model.onnx"], check=True, capture_output=True)
+        subprocess.run(
+            [sys.executable, __file__, "export", f"{work}/model.onnx"],
+            check=True,
+            capture_output=True,
+        )
         compare(program, "resnet18", f"{work}/model.onnx", 0)
 
 

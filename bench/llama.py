@@ -40,7 +40,9 @@ def write_gguf(folder: Path, path: Path) -> None:
     for name, weight in model.named_parameters():
         values = weight.detach().numpy()
         kind = gguf.GGMLQuantizationType["BF16" if values.ndim > 1 else "F32"]
-        out.add_tensor(names.get_name(name, [".weight"]), gguf.quantize(values, kind), raw_dtype=kind)
+        out.add_tensor(
+            names.get_name(name, [".weight"]), gguf.quantize(values, kind), raw_dtype=kind
+        )
     out.write_header_to_file()
     out.write_kv_data_to_file()
     out.write_tensors_to_file()
@@ -48,7 +50,9 @@ def write_gguf(folder: Path, path: Path) -> None:
 
 
 def run(*command: object) -> subprocess.CompletedProcess[str]:
-    return subprocess.run([str(word) for word in command], check=True, capture_output=True, text=True)
+    return subprocess.run(
+        [str(word) for word in command], check=True, capture_output=True, text=True
+    )
 
 
 def llama_cpp_token(model: Path) -> float:

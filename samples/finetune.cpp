@@ -67,10 +67,11 @@ int main(int argc, char** argv) {
   std::string folder;
   std::string saved_path = "finetuned.onnx";
   int64_t side = 64;
-  int64_t image_count = 60000;
+  int64_t image_count = 10000;
   int64_t epochs = 1;
   int64_t batch_size = 32;
-  double learning_rate = 1e-4;
+  double learning_rate = 1e-5;  // With its norms folded away, a model bears only short steps.
+  double head_rate = 5e-3;
   bool head_only = false;
   samples::CommandLine command_line("Fine-tunes an ONNX image classifier on Fashion-MNIST.");
   command_line.add_input("--model", model_path, "The ONNX file");
@@ -82,7 +83,8 @@ int main(int argc, char** argv) {
   command_line.add("--images", image_count, "The most images to train on, and to test on");
   command_line.add("--epochs", epochs, "Passes over the training set");
   command_line.add("--batch-size", batch_size, "Images in a step");
-  command_line.add("--learning-rate", learning_rate, "Adam's learning rate");
+  command_line.add("--learning-rate", learning_rate, "Adam's, for the model's own weights");
+  command_line.add("--head-learning-rate", head_rate, "Adam's, for the new head");
   command_line.add("--head-only", head_only, "Leave the model's own weights as they are");
   samples::Training training(command_line, {.may_change = {"--data", "--epochs", "--save"}});
 
@@ -102,12 +104,14 @@ int main(int argc, char** argv) {
     const Node logits = head(rows);
     const Node loss = cross_entropy(logits, labels);
     const Node correct = reduce_sum(argmax(logits, -1) == cast(labels, DType::i64));
-    const std::vector<Node> trained =
-        head_only ? std::vector{head.weight, head.bias} : trainable_variables(loss);
+    // The head starts from nothing, so it takes longer steps.
+    Updates updates = Adam({.learning_rate = head_rate, .name = "head_adam"})
+                          .minimize(loss, {head.weight, head.bias});
+    if (!head_only)
+      updates += Adam({.learning_rate = learning_rate}).minimize(loss, trainable_variables(rows));
 
     Executor executor(options);
-    const Function step = executor.compile(
-        {images, labels}, {loss}, Adam({.learning_rate = learning_rate}).minimize(loss, trained));
+    const Function step = executor.compile({images, labels}, {loss}, updates);
     const samples::FashionMnist data = samples::load_fashion_mnist(folder);
     const std::vector<Tensor> train = first_rows(data.train, image_count);
     Batches batches(train, {.batch_size = batch_size, .seed = options.seed});

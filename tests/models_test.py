@@ -34,7 +34,9 @@ class Finetune(InFolder):
 
     def test_learns_with_a_dynamic_or_a_fixed_batch(self):
         for batch in (-1, 1):
-            result = self.tune("--features", "f", "--epochs", 30, "--learning-rate", 0.03, batch=batch)
+            result = self.tune(
+                "--features", "f", "--epochs", 30, "--head-learning-rate", 0.1, batch=batch
+            )
             self.assertRegex(result.stdout, r"\ntest accuracy: 1.0000\n$")
             self.assertIn(b"new_head.weight", (self.folder / "tuned").read_bytes())
             (self.folder / "tuned").unlink()

@@ -16,7 +16,7 @@ class TypedDots {
   static Dots table() { return {kUnit, pack_row, multiply}; }
 
  private:
-  static constexpr int kParts = sizeof(T) / sizeof(Stored);
+  static constexpr int kParts = sizeof(T) / sizeof(Stored);  // NOLINT(bugprone-sizeof-expression)
   static constexpr int64_t kUnit = kParts * kLanes<T>;
   static constexpr int kMostRows = 3;
   static constexpr int kColumns = 4;
@@ -84,9 +84,9 @@ class TypedDots {
     for (int64_t k = 0; k < whole; k += kUnit) {
 #pragma GCC unroll 4
       for (const Stored* column : columns) {
+        const intptr_t address = reinterpret_cast<intptr_t>(column + k) + ahead;
         // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie beyond the factor.
-        __builtin_prefetch(
-            reinterpret_cast<const void*>(reinterpret_cast<intptr_t>(column + k) + ahead));
+        __builtin_prefetch(reinterpret_cast<const void*>(address));
       }
       add_part<Rows, 0>(sums, a + k, a_stride, columns, k);
     }

@@ -41,7 +41,7 @@ bool are_equal(const Tensor& a, const Tensor& b) {
 }
 
 // Two entries may come to have one name, if they hold the same.
-State renamed(State state, const LoadOptions& options) {
+State renamed(State&& state, const LoadOptions& options) {
   State entries;
   for (auto& [given_name, value] : state) {
     if (!value.has_value()) fail("the entry '{}' holds nothing", given_name);

@@ -75,6 +75,7 @@ View LoopCheckpoints::rows_within(const Block& block, const View& rows, Repeated
   if (!repeated.contains(history->loop)) {
     const auto& [call, checkpoints] = loops_[history->loop];
     std::vector<View> carries;
+    carries.reserve(checkpoints.size());
     for (const View& all : checkpoints) carries.push_back(block.entry_of(all));
     LoopCall again = within(block, call, std::move(carries), repeated);
     again.loop.outputs.summed.clear();

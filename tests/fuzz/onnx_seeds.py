@@ -64,7 +64,9 @@ def model(nodes: bytes, opset: int) -> bytes:
 
 def op_names() -> list[str]:
     sources = (Path(__file__).parents[2] / "onnx/load/ops").glob("*.cpp")
-    return sorted({op for path in sources for op in re.findall(r'\{"([A-Z]\w+)",', path.read_text())})
+    return sorted(
+        {op for path in sources for op in re.findall(r'\{"([A-Z]\w+)",', path.read_text())}
+    )
 
 
 def onnx_files() -> list[bytes]:

@@ -60,7 +60,10 @@ def rope(draw, _):
         product = torch.complex(*parts) * torch.exp(1j * angles)
         return torch.stack([product.real, product.imag], axis).flatten(-2)
 
-    inputs = [draw.tensor([*rows, 2 * pairs], FLOATS), draw.indices(draw.broadcastable(rows), 0, 999)]
+    inputs = [
+        draw.tensor([*rows, 2 * pairs], FLOATS),
+        draw.indices(draw.broadcastable(rows), 0, 999),
+    ]
     return Case(inputs, {"base": base, "interleaved": interleaved}, None, turned)
 
 

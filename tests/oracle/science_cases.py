@@ -66,7 +66,9 @@ def searchsorted(draw, _):
     entries = draw.tensor([draw.choice((0, 1, 7, 300))], NUMBERS).sort().values
     side = draw.choice(("left", "right"))
     inputs = [entries, draw.tensor(draw.shape(), entries.dtype)]
-    return Case(inputs, {"right": side == "right"}, lambda a, b: a.searchsorted(b, side), None, "i64")
+    return Case(
+        inputs, {"right": side == "right"}, lambda a, b: a.searchsorted(b, side), None, "i64"
+    )
 
 
 @generator("select", "diagonal", "roll", "eye")

@@ -43,9 +43,16 @@ def convolution(draw, name):
         limits = map(max, settings["stride"], settings["dilation"])
         settings["output_padding"] = [draw.integer(0, limit - 1) for limit in limits]
     x = draw.tensor(
-        [draw.integer(1, 3), groups * each_in, *per_axis(draw, rank, 1, 4, 9, 20 if rank < 3 else 7)], FLOATS
+        [
+            draw.integer(1, 3),
+            groups * each_in,
+            *per_axis(draw, rank, 1, 4, 9, 20 if rank < 3 else 7),
+        ],
+        FLOATS,
     )
-    w = draw.tensor([*channels, *per_axis(draw, rank, 1, 2, 3, 3, 6 if rank < 3 else 2)], x.dtype, -0.5, 0.5)
+    w = draw.tensor(
+        [*channels, *per_axis(draw, rank, 1, 2, 3, 3, 6 if rank < 3 else 2)], x.dtype, -0.5, 0.5
+    )
     return Case([x, w], settings, None, refusing(lambda a, b: getattr(F, name)(a, b, **settings)))
 
 

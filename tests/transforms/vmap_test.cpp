@@ -75,7 +75,7 @@ TEST(Vmap, ServesAUsersOwnOps) {
     std::ranges::reverse_copy(inputs[0].data<double>(), output.data<double>().begin());
   };
   const auto in_pieces = [](ComputeContext& c) {
-    const View result = c.allocate({c.input(0).size()}, c.output_dtype());
+    View result = c.allocate({c.input(0).size()}, c.output_dtype());
     const View halves = c.reshape(result, {2, 2});
     c.store(halves.slice(0, 0, 1), 5, Write::replace);
     c.store(result.slice(0, 2, 2), exp(Expr(c.input(0).slice(0, 0, 2))), Write::replace);

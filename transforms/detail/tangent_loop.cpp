@@ -16,6 +16,7 @@ std::vector<Node> tangent_loop(const Node& bundle, const std::vector<Node>& tang
   const InsideBodies inside;
   const Body& body = *body_of(bundle);
   std::vector<bool> has_tangent;
+  has_tangent.reserve(tangents.size());
   for (const Node& tangent : tangents) has_tangent.push_back(tangent.has_value());
   const Activity active(body, has_tangent, wanted);
   std::vector<Node> results(body.result_count());

@@ -18,12 +18,14 @@ void require_usable(const std::vector<Node>& nodes, const char* what) {
 
 std::vector<Binding> stand_ins(const std::vector<Node>& arguments) {
   std::vector<Binding> bindings;
+  bindings.reserve(arguments.size());
   for (const Node& argument : arguments) bindings.push_back(stand_in(argument));
   return bindings;
 }
 
 std::vector<Binding> stand_ins_for_rows(const std::vector<Node>& xs) {
   std::vector<Binding> bindings;
+  bindings.reserve(xs.size());
   for (const Node& rows : xs) bindings.push_back(stand_in_for_row(rows));
   return bindings;
 }

@@ -12,7 +12,7 @@ class PoolWindows : public Windows {
 
   /// Nothing unless Weft's pools take these windows.
   std::optional<Extents> plain_padding() const {
-    const std::optional<Extents> padding = even_padding();
+    std::optional<Extents> padding = even_padding();
     if (!padding || count() > 2 || !is_float(x_.dtype())) return std::nullopt;
     for (int axis = 0; axis < count(); ++axis) {
       if (2 * (*padding)[axis] > sizes[axis]) return std::nullopt;

@@ -111,7 +111,9 @@ FURTHER = {
     "mobilenetv3": vision("mobilenetv3_small_050"),
     "efficientnet": vision("tf_efficientnet_lite0"),
     "convnext": vision("convnext_atto"),
-    "swin": vision("swin_tiny_patch4_window7_224", 56, img_size=56, depths=(2, 2), num_heads=(3, 6)),
+    "swin": vision(
+        "swin_tiny_patch4_window7_224", 56, img_size=56, depths=(2, 2), num_heads=(3, 6)
+    ),
     "llama": text(lambda: small("llama", num_key_value_heads=2), use_cache=False),
     "roberta": text(lambda: small("roberta")),
     "mpnet": text(lambda: small("mpnet")),

@@ -39,7 +39,9 @@ def fault_in(actual, expected, case):
 
 def excuse_for(actual, expected, case):
     """Why a result may differ from the expected one. It does not count as passed."""
-    feeds = dict(zip((port.name for port in case.model.graph.input), case.data_sets[0][0], strict=True))
+    feeds = dict(
+        zip((port.name for port in case.model.graph.input), case.data_sets[0][0], strict=True)
+    )
     evaluated = [to_torch(x) for x in ReferenceEvaluator(case.model).run(None, feeds)]
     if fault_in(actual, evaluated, case) is None:
         return "agree with ONNX's own evaluator, which does not give the expected value either"

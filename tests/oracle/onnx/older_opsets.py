@@ -31,7 +31,9 @@ def restated(model, opset, feeds):
         if node.input[kept] and name in schema.attributes:
             value = values[node.input[kept]].flatten().tolist()
             is_list = schema.attributes[name].type.name.endswith("S")
-            older.graph.node[0].attribute.append(onnx.helper.make_attribute(name, value if is_list else value[0]))
+            older.graph.node[0].attribute.append(
+                onnx.helper.make_attribute(name, value if is_list else value[0])
+            )
     del older.graph.node[0].input[kept:]
     for port in older.graph.output:
         for length in port.type.tensor_type.shape.dim:
@@ -70,5 +72,7 @@ def check(program, only, verbose):
             counts[outcome] += 1
             if outcome == "FAILED" or (verbose and reason):
                 print(f"{outcome}: {case.name} in opset {opset}: {reason}", flush=True)
-    print("In older opsets:", *(f"{count} {what}" for what, count in counts.most_common()), sep="\n  ")
+    print(
+        "In older opsets:", *(f"{count} {what}" for what, count in counts.most_common()), sep="\n  "
+    )
     return counts["agree"] > 0 and not counts["FAILED"]

@@ -32,7 +32,9 @@ def shares_of(name, parameter, stored, gradients):
     """The gradients at the file's copies of a parameter. A tied weight may be stored twice."""
     shares = [gradients[name]] if name in stored and stored[name].equal(parameter) else []
     if parameter.dim() == 2:
-        shares += [gradients[k].T for k, x in stored.items() if x.dim() == 2 and x.T.equal(parameter)]
+        shares += [
+            gradients[k].T for k, x in stored.items() if x.dim() == 2 and x.T.equal(parameter)
+        ]
     return shares
 
 
@@ -65,7 +67,9 @@ def compare_gradients(program, path, model, feeds):
             gaps.append(difference([sum(shares)], [parameter.grad], least_scale))
         elif parameter.dim() > 1:
             gaps += gap_when_rearranged(parameter, stored, gradients)
-    return {f"gradients of {len(gaps)} of {len(parameters)} parameters": max(gaps, default=math.inf)}
+    return {
+        f"gradients of {len(gaps)} of {len(parameters)} parameters": max(gaps, default=math.inf)
+    }
 
 
 def report(name, compare):

@@ -14,7 +14,9 @@ def largest_difference(model):
     onnx.checker.check_model(model, full_check=True)
     # The terms are near 1, even where they cancel.
     return max(
-        difference(in_onnx_runtime(model, numbered(feeds)), numbered(feeds.with_suffix(".results")), 1)
+        difference(
+            in_onnx_runtime(model, numbered(feeds)), numbered(feeds.with_suffix(".results")), 1
+        )
         for feeds in model.parent.glob(f"{model.stem}.*.feeds")
     )
 

@@ -68,7 +68,9 @@ def ulps(actual, exact, dtype, least_size):
     if abs(exact) < info.tiny and actual == 0:
         return 0
     spacing = float(np.spacing(dtype(max(abs(exact), least_size, info.tiny))))
-    return float(abs(mpmath.mpf(float(actual)) - exact) / spacing) if np.isfinite(actual) else np.inf
+    return (
+        float(abs(mpmath.mpf(float(actual)) - exact) / spacing) if np.isfinite(actual) else np.inf
+    )
 
 
 def worst_error(driver, call, exact, dtype):
@@ -89,7 +91,9 @@ def worst_error(driver, call, exact, dtype):
             continue
         # Between its poles, digamma has roots where only the absolute error can be small.
         least_size = 0.01 if call.get("n") == 0 and x < 0 else 0
-        errors.append(ulps(actual, exact(*(mpmath.mpf(float(v)) for v in point)), dtype, least_size))
+        errors.append(
+            ulps(actual, exact(*(mpmath.mpf(float(v)) for v in point)), dtype, least_size)
+        )
     return max(errors)
 
 

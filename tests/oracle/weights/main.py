@@ -27,7 +27,7 @@ class Tied(torch.nn.Module):
 
 
 def round_trip(what, command, work, model, fresh, given):
-    """Whether Weft computes what `model` does, and so does `fresh` with the weights that it saves."""
+    """Whether Weft computes what `model` does, and so does `fresh` with the saved weights."""
     save_file({"input": given}, work / "input")
     subprocess.run([*command, work / "input", work / "output", work / "saved"], check=True)
     fresh.load_state_dict(load_file(work / "saved"), strict=True)
