@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-GCC_ONLY = re.compile(r"-fsched.*")
+GCC_ONLY = re.compile(r"-fsched.*|-Wno-maybe-uninitialized")
 # What a line at the left margin declares, apart from tests, namespaces and members.
 DECLARED = re.compile(
     r"^(?! |TEST|INSTANTIATE|namespace|template|using namespace)"
@@ -95,8 +95,11 @@ def tidy_batch(batch: Batch) -> str:
         with tempfile.TemporaryDirectory() as folder:
             joined = Path(folder) / "joined.cpp"
             joined.write_bytes(b"\n".join(file.read_bytes() for file in batch.files))
-            if not tidy(joined, (*batch.flags, "-Wno-shadow")):
-                return ""
+            report = tidy(joined, (*batch.flags, "-Wno-shadow"))
+        if not report:
+            return ""
+        cause = next((line for line in report.splitlines() if "error:" in line), report)
+        print(f"Checking {batch.folder}/ file by file, after: {cause}", file=sys.stderr, flush=True)
     return "".join(tidy(file, batch.flags) for file in batch.files)
 
 

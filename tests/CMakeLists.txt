@@ -44,9 +44,10 @@ foreach(shard RANGE 7)
                        ENVIRONMENT "GTEST_TOTAL_SHARDS=8;GTEST_SHARD_INDEX=${shard}"
                        FAIL_REGULAR_EXPRESSION " 0 tests from")
 endforeach()
-# These start first, and one at a time since some take gigabytes.
-gtest_discover_tests(weft_tests TEST_FILTER Slow* PROPERTIES LABELS slow RESOURCE_LOCK memory
-                     COST 100)
+# These start first, and those that take gigabytes one at a time.
+gtest_discover_tests(weft_tests TEST_FILTER SlowRandomGraphs.* PROPERTIES LABELS slow COST 100)
+gtest_discover_tests(weft_tests TEST_FILTER Slow*-SlowRandomGraphs.*
+                     PROPERTIES LABELS slow RESOURCE_LOCK memory COST 100)
 
 add_subdirectory(fuzz)
 add_subdirectory(reliability)

@@ -18,8 +18,7 @@ target_link_libraries(consumer PRIVATE weft::weft)
 add_executable(model_test model_test.cpp)
 target_link_libraries(model_test PRIVATE weft::testing GTest::gtest_main)
 
-# Built from sources, it would double the time of that test.
-if(NOT WEFT_GIT_URL)
+if(TARGET weft::onnx)
   target_sources(model_test PRIVATE onnx_test.cpp)
   target_link_libraries(model_test PRIVATE weft::onnx)
 endif()
