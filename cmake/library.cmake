@@ -58,6 +58,10 @@ foreach(target weft weft_graph_building)
       <ranges> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
   endif()
 endforeach()
+# Unoptimised planning would take most of the time of the tests under this sanitizer.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+  target_compile_options(weft PRIVATE -O1)
+endif()
 # The vector loops come last: of an inline function that both halves have, linkers keep the first.
 target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_graph_building> $<TARGET_OBJECTS:weft_vector_loops>)
 set_target_properties(weft weft_graph_building weft_vector_loops PROPERTIES POSITION_INDEPENDENT_CODE ON)
