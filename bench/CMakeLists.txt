@@ -1,4 +1,5 @@
-add_library(weft_workloads OBJECT model_parts.cpp models.cpp reductions.cpp science.cpp transforms.cpp)
+add_library(weft_workloads OBJECT model_parts.cpp models.cpp real_sizes.cpp reductions.cpp science.cpp
+            transformer.cpp transforms.cpp vision_networks.cpp)
 weft_own_target(weft_workloads)
 weft_compile_by_folder(weft_workloads)
 target_link_libraries(weft_workloads PUBLIC weft::weft fmt::fmt)

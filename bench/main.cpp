@@ -21,8 +21,13 @@ struct Prepared {
   std::vector<Tensor> feeds;
   std::vector<Tensor> results;
   Function function;
-  double first_ms = 0;
+  double first_ms = 0;       // From the graph to the end of the first call.
+  double first_call_ms = 0;  // The part of that after the variables have their values.
 };
+
+double milliseconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+}
 
 Prepared prepare(const bench::Workload& workload) {
   Prepared prepared{workload.name, workload.make_feeds(), {}, {}};
@@ -34,9 +39,10 @@ Prepared prepare(const bench::Workload& workload) {
   }
   Executor executor;
   prepared.function = workload.compile(executor, inputs);
+  const auto compiled = std::chrono::steady_clock::now();
   prepared.function.run(prepared.feeds, prepared.results);
-  const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
-  prepared.first_ms = taken.count();
+  prepared.first_ms = milliseconds_since(start);
+  prepared.first_call_ms = milliseconds_since(compiled);
   return prepared;
 }
 
@@ -51,6 +57,7 @@ void measure(benchmark::State& state, const bench::Workload& workload, Prepared&
   }
   state.counters["bytes"] = static_cast<double>(bytes);
   state.counters["first_ms"] = current.first_ms;
+  state.counters["first_call_ms"] = current.first_call_ms;
   state.counters["arena"] = static_cast<double>(current.function.stats().arena_bytes);
   state.counters["live"] = static_cast<double>(current.function.stats().peak_live_bytes);
   rusage usage{};
@@ -60,7 +67,7 @@ void measure(benchmark::State& state, const bench::Workload& workload, Prepared&
 
 void print_profile(const bench::Workload& workload) {
   const Prepared prepared = prepare(workload);
-  const int runs = std::clamp(static_cast<int>(2000 / prepared.first_ms), 10, 200);
+  const int runs = std::clamp(static_cast<int>(2000 / prepared.first_call_ms), 3, 200);
   fmt::print("{}", prepared.function.profile(prepared.feeds, runs).table());
 }
 
@@ -84,9 +91,10 @@ void print_planning() {
 // usage: weft_bench [GOOGLE_BENCHMARK_FLAG ...]
 //        weft_bench --planning | --budget | --callers | --profile WORKLOAD
 int main(int argc, char** argv) {
-  constexpr int kRepetitions = 25;
-  constexpr double kSecondsEach = 0.04;
+  constexpr int kRepetitions = 11;
+  constexpr double kSecondsEach = 0.08;
   std::vector<bench::Workload> workloads = bench::models();
+  std::ranges::move(bench::real_sizes(), std::back_inserter(workloads));
   std::ranges::move(bench::transforms(), std::back_inserter(workloads));
   std::ranges::move(bench::science(), std::back_inserter(workloads));
   std::ranges::move(bench::reductions(), std::back_inserter(workloads));

@@ -19,6 +19,8 @@ struct Workload {
 };
 
 std::vector<Workload> models();
+/// Training, inference and decoding with published networks.
+std::vector<Workload> real_sizes();
 /// Loops, a Jacobian and per-example gradients.
 std::vector<Workload> transforms();
 /// A Gaussian process.
