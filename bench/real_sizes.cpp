@@ -109,10 +109,8 @@ Workload decoding(const std::string& name, int64_t sequences, int64_t position, 
 
 std::vector<Workload> real_sizes() {
   return {image_training("resnet18_train", resnet18, 8),
-          image_inference("resnet18_infer", resnet18, 1, 224),
-          text_encoding("encoder_infer", 128),
-          text_encoding("encoder_short", 16),
-          language_training("gpt2_train", kGpt2, kGpt2Words, 2),
+          image_inference("resnet18_infer", resnet18, 1, 224), text_encoding("encoder_infer", 128),
+          text_encoding("encoder_short", 16), language_training("gpt2_train", kGpt2, kGpt2Words, 2),
           language_training("gpt_wide", kWide, 4096, 4),
           language_training("gpt_wide_bf16", kWide, 4096, 4, DType::bf16),
           decoding("gpt2_decode", 1, 128, DType::f32),
@@ -122,8 +120,7 @@ std::vector<Workload> real_sizes() {
           image_inference("resnet50_odd", resnet50, 3, 177),
           image_inference("mobilenet", mobilenet_v2, 1, 224),
           image_inference("mobilenet_odd", mobilenet_v2, 3, 177),
-          image_inference("vit", vit, 1, 224),
-          image_inference("vit_odd", vit, 3, 177),
+          image_inference("vit", vit, 1, 224), image_inference("vit_odd", vit, 3, 177),
           decoding("gpt2_decode_four", 4, 900, DType::f32)};
 }
 

@@ -16,8 +16,8 @@ Node transformer(Node x, const TransformerSize& size, const Attend& attend,
     return layer(cast(input, precision.products));
   };
   for (int layer = 0; layer < size.layers; ++layer) {
-    const Node heads =
-        unflatten(projected(normed(x), 3 * size.width), -1, {3 * size.heads, size.width / size.heads});
+    const Node heads = unflatten(projected(normed(x), 3 * size.width), -1,
+                                 {3 * size.heads, size.width / size.heads});
     const std::vector<Node> qkv = split(swapaxes(heads, 1, 2), 3, 1);
     const Node mixed = flatten(swapaxes(attend(layer, qkv[0], qkv[1], qkv[2]), 1, 2), 2);
     x += cast(projected(mixed, size.width), x.dtype());

@@ -9,29 +9,7 @@ endforeach()
 
 list(TRANSFORM WEFT_FOLDERS APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS ${patterns})
-list(FILTER sources EXCLUDE REGEX "^(runtime/(cuda|mpi)/|ops/linalg/|solvers/lbfgs)")
-
-# Only the inner loops are built for WEFT_CPU_ARCH, so that the rest can still run on an older
-# processor and say what it lacks. They are optimised in every configuration.
-set(vector_sources copy_loops dots gemm philox reduce_loops required_features scalar_loops)
-list(TRANSFORM vector_sources REPLACE ".+" "runtime/cpu/\\0.cpp")
-list(REMOVE_ITEM sources ${vector_sources})
-add_library(weft_vector_loops OBJECT ${vector_sources})
-weft_own_target(weft_vector_loops)
-target_include_directories(weft_vector_loops PRIVATE "${WEFT_INCLUDE_DIR}")
-target_link_libraries(weft_vector_loops PRIVATE Eigen3::Eigen Random123::Random123)
-target_compile_options(weft_vector_loops PRIVATE
-  $<IF:$<CONFIG:Release>,-O3,-O1> -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
-  -Wno-ignored-attributes $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
-# Interleaves independent chains of arithmetic, which the processor's own window is too small for.
-set_source_files_properties(runtime/cpu/reduce_loops.cpp PROPERTIES COMPILE_OPTIONS
-  "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
-if(WEFT_CPU_ARCH)
-  target_compile_options(weft_vector_loops PRIVATE -march=${WEFT_CPU_ARCH})
-endif()
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_compile_options(weft_vector_loops PRIVATE -mprefer-vector-width=512)
-endif()
+list(FILTER sources EXCLUDE REGEX "^(runtime/(cuda|mpi|cpu/vector)/|ops/linalg/|solvers/lbfgs)")
 
 # Code that only builds graphs runs once for a model, and takes a third longer to compile at -O3.
 set(building_sources ${sources})
@@ -62,15 +40,29 @@ endforeach()
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
   target_compile_options(weft PRIVATE -O1)
 endif()
-# The vector loops come last: of an inline function that both halves have, linkers keep the first.
-target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_graph_building> $<TARGET_OBJECTS:weft_vector_loops>)
-set_target_properties(weft weft_graph_building weft_vector_loops PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_graph_building>)
+set_target_properties(weft weft_graph_building PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+# The vector loops are optimised in every configuration. They come last: of an inline function that
+# several objects have, linkers keep the first.
+file(GLOB vector_sources RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS runtime/cpu/vector/*.cpp)
+set(vector_options $<IF:$<CONFIG:Release>,-O3,-O1> -ffp-contract=off -fno-math-errno -fno-trapping-math
+    -fopenmp-simd -Wno-ignored-attributes $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND vector_options -mprefer-vector-width=512)
+endif()
+weft_add_levels(weft_vector_loops CHOOSER weft HIGHER avx2 avx512 SOURCES ${vector_sources}
+                OPTIONS ${vector_options} LIBRARIES Random123::Random123)
+# Interleaves independent chains of arithmetic, which the processor's own window is too small for.
+set_source_files_properties(runtime/cpu/vector/reduce_loops.cpp PROPERTIES COMPILE_OPTIONS
+  "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+
 set_target_properties(weft PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
 target_compile_features(weft PUBLIC cxx_std_20)
 target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${WEFT_INCLUDE_DIR}>)
-# Headers only, so the installed package need not find it.
+# Headers only, so the installed package need not find them.
 target_include_directories(weft SYSTEM PRIVATE
-  $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
+  $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES> ${XBYAK_INCLUDE_DIR})
 if(TARGET weft_zlib)
   target_link_libraries(weft PRIVATE $<BUILD_INTERFACE:weft_zlib>)
 else()

@@ -36,6 +36,7 @@ PRIVATE_TO: dict[str, tuple[str, ...]] = {
     "LBFGS": ("solvers/lbfgs.cpp",),
     "unsupported/Eigen/": ("runtime/cpu/",),
     "Random123/": ("runtime/cpu/",),
+    "xbyak/": ("runtime/cpu/generator/",),
     **dict.fromkeys(("cuda", "cublas", "cub/", "nvrtc", "nccl"), ("runtime/cuda/",)),
     "mpi.h": ("runtime/mpi/",),
     "protozero/": ("onnx/format/",),

@@ -64,7 +64,7 @@ class Cholesky final : public Op {
   View compute(ComputeContext& context) const override {
     const View& a = context.input(0);
     const int64_t n = a.dims.back();
-    const View l = factorise(context, factorisations::cholesky, a, {{{n, n}, DType::f64}})[0];
+    const View l = factorise(context, factorisations().cholesky, a, {{{n, n}, DType::f64}})[0];
     return with_pivots_checked(context, l, l, "not positive definite");
   }
 

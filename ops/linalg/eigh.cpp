@@ -28,7 +28,7 @@ class Eigh final : public BundleOp {
   std::vector<View> compute_results(ComputeContext& context) const override {
     const View& a = context.input(0);
     const int64_t n = a.dims.back();
-    return factorise(context, factorisations::eigh, a, {{{n}, DType::f64}, {{n, n}, DType::f64}});
+    return factorise(context, factorisations().eigh, a, {{{n}, DType::f64}, {{n, n}, DType::f64}});
   }
 
   // Only the part for the vectors divides by the gaps, so repeated values spoil no other.

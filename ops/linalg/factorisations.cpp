@@ -1,6 +1,4 @@
-// This file is built for WEFT_CPU_ARCH. Under a name of its own, the linker cannot mix its Eigen
-// with that of a program, whose vectors may have another width.
-#define Eigen weft_eigen_for_this_processor
+// This file is compiled once for each level of processor, into the namespace WEFT_LEVEL.
 #define EIGEN_DONT_PARALLELIZE
 
 #include <weft/ops/linalg/factorisations.h>
@@ -14,7 +12,7 @@
 #include <algorithm>
 #include <limits>
 
-namespace weft::detail::factorisations {
+namespace weft::detail::WEFT_LEVEL {
 namespace {
 
 using Matrix = Eigen::MatrixXd;
@@ -50,8 +48,6 @@ double scale_of(const Input& a) {
   return largest > 0 && std::isfinite(largest) ? std::ldexp(1.0, std::ilogb(largest)) : 1;
 }
 
-}  // namespace
-
 void cholesky(const RoutineTask& task) {
   const int64_t n = task.settings[0];
   const Eigen::LLT<Matrix> factor(Input(task.operand(0), n, n));
@@ -63,8 +59,8 @@ void cholesky(const RoutineTask& task) {
 void solve_triangular(const RoutineTask& task) {
   const int64_t n = task.settings[0];
   const int64_t columns = task.settings[1];
-  const int64_t first = task.piece * kColumnsPerPiece;
-  const int64_t width = std::min(kColumnsPerPiece, columns - first);
+  const int64_t first = task.piece * Factorisations::kColumnsPerPiece;
+  const int64_t width = std::min(Factorisations::kColumnsPerPiece, columns - first);
   const Input a(task.operand(0), n, n);
   RowMajor x = Input(task.operand(1), n, columns).middleCols(first, width);
   if (task.settings[2] != 0) {
@@ -148,4 +144,9 @@ void svd(const RoutineTask& task) {
   }
 }
 
-}  // namespace weft::detail::factorisations
+}  // namespace
+
+extern constinit const Factorisations kFactorisations{
+    WEFT_FEATURES_OF_THIS_FILE, cholesky, solve_triangular, lu, qr, eigh, svd};
+
+}  // namespace weft::detail::WEFT_LEVEL

@@ -34,7 +34,7 @@ class Qr final : public BundleOp {
     const int64_t m = a.dims.end()[-2];
     const int64_t n = a.dims.back();
     const int64_t k = std::min(m, n);
-    return factorise(context, factorisations::qr, a, {{{m, k}, DType::f64}, {{k, n}, DType::f64}});
+    return factorise(context, factorisations().qr, a, {{{m, k}, DType::f64}, {{k, n}, DType::f64}});
   }
 
   // The first k columns of a decide q. The others, which only a wide matrix has, are q times theirs

@@ -30,7 +30,7 @@ struct LuViews {
     const int64_t n = a.dims.back();
     const ViewType matrix{{n, n}, DType::f64};
     const ViewType column{{n, 1}, DType::i64};
-    const std::vector<View> all = factorise(context, factorisations::lu, a,
+    const std::vector<View> all = factorise(context, factorisations().lu, a,
                                             {matrix, matrix, column, column, {{}, DType::f64}});
     std::tie(lower, upper, order, inverse_order, sign) =
         std::tie(all[0], all[1], all[2], all[3], all[4]);
@@ -116,11 +116,11 @@ class Solve final : public Op {
     Extents dims = b.dims;
     const int64_t columns = std::exchange(dims.back(), triangle.dims.back());
     const int64_t n = dims.back();
-    const HostRoutine routine{factorisations::solve_triangular,
+    const HostRoutine routine{factorisations().solve_triangular,
                               {n, columns, is_lower ? 1 : 0},
                               b.rank() - 2,
                               static_cast<double>(n * n) * static_cast<double>(columns),
-                              ceil_div(columns, factorisations::kColumnsPerPiece)};
+                              ceil_div(columns, Factorisations::kColumnsPerPiece)};
     return OpContext::of(context).routine(routine, {triangle.broadcast_to(dims), b},
                                           {{b.dims, DType::f64}})[0];
   }

@@ -48,7 +48,7 @@ class Svd final : public BundleOp {
     const int64_t m = tall.dims.end()[-2];
     const int64_t n = tall.dims.back();
     std::vector<View> factors =
-        factorise(context, factorisations::svd, tall,
+        factorise(context, factorisations().svd, tall,
                   {{{m, n}, DType::f64}, {{n}, DType::f64}, {{n, n}, DType::f64}});
     if (is_wide) std::swap(factors[0], factors[2]);
     return factors;

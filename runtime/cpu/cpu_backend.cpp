@@ -2,8 +2,8 @@
 #include <weft/runtime/cpu/float_mode.h>
 #include <weft/runtime/cpu/half_weights.h>
 #include <weft/runtime/cpu/kernel_sequence.h>
-#include <weft/runtime/cpu/processor.h>
 #include <weft/runtime/cpu/processor_count.h>
+#include <weft/runtime/cpu/vector_loops.h>
 #include <weft/runtime/device.h>
 
 #include <algorithm>
@@ -91,7 +91,7 @@ class CpuBackend final : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(int threads) {
-  require_capable_processor();
+  vector_loops();  // Throws if this processor is too old for the build.
   return std::make_unique<CpuBackend>(threads > 0 ? threads : available_processors());
 }
 

@@ -4,8 +4,6 @@
 
 #include <weft/runtime/cpu/gemm.h>
 
-#include <optional>
-
 namespace weft::detail::cpu {
 
 struct DotColumns {
@@ -26,8 +24,5 @@ struct Dots {
   /// on its neighbours.
   void (*multiply)(const Tile& c, const std::byte* packed, int64_t rows, const DotColumns& b);
 };
-
-/// By the dtype of the right factor. The rows and the sums of bf16 are f32.
-std::optional<Dots> dots_for(DType dtype);
 
 }  // namespace weft::detail::cpu

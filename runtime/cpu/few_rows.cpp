@@ -1,8 +1,8 @@
 #include <weft/graph/product_dims.h>
-#include <weft/runtime/cpu/dots.h>
 #include <weft/runtime/cpu/few_rows.h>
 #include <weft/runtime/cpu/flat_axes.h>
 #include <weft/runtime/cpu/tile_program.h>
+#include <weft/runtime/cpu/vector_loops.h>
 
 #include <numeric>
 
@@ -90,7 +90,7 @@ class FewRowsKernel final : public CpuKernel {
 std::unique_ptr<CpuKernel> prepare_few_rows(const Matmul& core, Kernel& kernel,
                                             const Target& target) {
   const View& b = kernel.operands[1];
-  const std::optional<Dots> dots = dots_for(b.dtype);
+  const std::optional<Dots> dots = vector_loops().dots(b.dtype);
   if (!dots || core.depth_axes != 1) return nullptr;
   const Extents dims = product_dims(kernel.operands[0], b, 1);
   const int64_t rows = dims.end()[-2];

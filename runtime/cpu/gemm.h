@@ -47,7 +47,4 @@ struct Gemm {
   void (*add)(std::byte* to, const std::byte* from, int64_t count);
 };
 
-/// By the dtype of the right factor: a float or i64. For a half type, all else is f32.
-Gemm gemm_for(DType dtype);
-
 }  // namespace weft::detail::cpu

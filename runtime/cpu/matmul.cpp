@@ -5,6 +5,7 @@
 #include <weft/runtime/cpu/flat_axes.h>
 #include <weft/runtime/cpu/matmul_strategy.h>
 #include <weft/runtime/cpu/tile_program.h>
+#include <weft/runtime/cpu/vector_loops.h>
 
 #include <utility>
 
@@ -24,7 +25,7 @@ class MatmulKernel final : public CpuKernel {
         a_depth_(a_, a_.rank() - core.depth_axes, a_.rank()),
         b_depth_(b_, batch_axes_, b_.rank() - 1),
         bytes_(size_of(a_.dtype)),
-        gemm_(gemm_for(b_.dtype)),
+        gemm_(vector_loops().gemm(b_.dtype)),
         strategy_(product_dims(a_, b_, core.depth_axes), std::ssize(kernel.after.stores),
                   a_depth_.count(), bytes_, gemm_, target.threads),
         blocks_(strategy_.blocks),

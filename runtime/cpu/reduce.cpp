@@ -3,6 +3,7 @@
 // alone.
 #include <weft/runtime/cpu/reduce_strategy.h>
 #include <weft/runtime/cpu/tile_program.h>
+#include <weft/runtime/cpu/vector_loops.h>
 
 #include <bit>
 
@@ -25,7 +26,7 @@ class ReduceKernel final : public CpuKernel {
  public:
   ReduceKernel(const Reduce& core, Kernel& kernel, const Target& target)
       : element_bytes_(size_of(kernel.before.code[kernel.before.result].dtype)),
-        loops_(reduce_loops(core.reducer, kernel.before.code[kernel.before.result].dtype)),
+        loops_(vector_loops().reduce(core.reducer, kernel.before.code[kernel.before.result].dtype)),
         strategy_(choose_strategy(core, kernel, target, loops_)),
         groups_(strategy_.tiling, strategy_.kept),
         tiles_(strategy_.tiling, strategy_.reduced),

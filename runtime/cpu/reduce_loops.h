@@ -28,6 +28,4 @@ struct ReduceLoops {
   void (*finish)(const Partials& partials, int64_t outputs);
 };
 
-ReduceLoops reduce_loops(Reducer reducer, DType dtype);
-
 }  // namespace weft::detail::cpu

@@ -1,6 +1,5 @@
-#include <weft/runtime/cpu/copy_loops.h>
-#include <weft/runtime/cpu/scalar_loops.h>
 #include <weft/runtime/cpu/tile_program.h>
+#include <weft/runtime/cpu/vector_loops.h>
 #include <weft/runtime/ir/stage_builder.h>
 
 #include <utility>
@@ -54,6 +53,12 @@ struct Bound {
 };
 
 }  // namespace
+
+TileLoop loop_for(const Instruction& instruction, std::span<const Instruction> code) {
+  const DType operand = code[instruction.operands().back()].dtype;
+  return instruction.kind == Kind::cast ? vector_loops().cast(instruction.dtype, operand)
+                                        : vector_loops().function(instruction.fn, operand);
+}
 
 // Gives each value a place, and turns each instruction into a step.
 class TileCompiler {
@@ -175,7 +180,9 @@ class TileCompiler {
         last_use_[product] != value || addition.args[0] == addition.args[1]) {
       return false;
     }
-    const TileLoop loop = product_sum_loop(stage_.code[product]);
+    const Instruction& made = stage_.code[product];
+    const TileLoop loop =
+        made.kind == Kind::apply ? vector_loops().product_sum(made.fn, made.dtype) : nullptr;
     auto [out, a, b, unused] = program_.steps_.back().places;
     if (program_.places_[a].col_stride == 0 && stage_.code[product].fn != ScalarFn::chain)
       std::swap(a, b);
@@ -210,7 +217,7 @@ class TileCompiler {
 
   void copy(int to, int from) {
     const Place& source = program_.places_[from];
-    const auto loop = source.kind == Place::Kind::iota ? iota_loop : copy_loop;
+    const auto loop = source.kind == Place::Kind::iota ? vector_loops().iota : vector_loops().copy;
     program_.steps_.push_back(
         {loop(source.element_bytes), {to, from}, is_one_row(std::array{to, from})});
     program_.work_ += 2;

@@ -6,6 +6,9 @@
 
 namespace weft::detail::cpu {
 
+/// The loop for a cast or a function in `code`.
+TileLoop loop_for(const Instruction& instruction, std::span<const Instruction> code);
+
 /// A stage as a list of vector loops over one tile. Values stay in scratch registers that fit L1,
 /// and operands are read and written where they lie whenever their strides allow.
 class TileProgram {

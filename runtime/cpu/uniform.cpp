@@ -1,5 +1,5 @@
 #include <weft/runtime/cpu/cpu_kernel.h>
-#include <weft/runtime/cpu/philox.h>
+#include <weft/runtime/cpu/vector_loops.h>
 
 #include <algorithm>
 
@@ -16,9 +16,9 @@ class UniformKernel final : public CpuKernel {
     const auto state = [&](int64_t index) { return *frame.at<uint64_t>(state_, &index); };
     const auto body = [&](int64_t begin, int64_t end, std::byte* /*scratch*/) {
       const int64_t first = begin * kChunk;
-      fill_uniform(out_.dtype, state(0), state(1), first,
-                   std::min(end * kChunk, out_.size()) - first,
-                   frame.address(out_, &first, size_of(out_.dtype)));
+      vector_loops().fill_uniform(out_.dtype, state(0), state(1), first,
+                                  std::min(end * kChunk, out_.size()) - first,
+                                  frame.address(out_, &first, size_of(out_.dtype)));
     };
     frame.parallel_for(ceil_div(out_.size(), kChunk), out_.size() * 16, body);
   }

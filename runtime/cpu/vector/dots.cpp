@@ -1,11 +1,11 @@
 #include <weft/graph/half.h>
 #include <weft/graph/memory.h>
-#include <weft/runtime/cpu/dots.h>
-#include <weft/runtime/cpu/simd.h>
+#include <weft/runtime/cpu/vector/level.h>
+#include <weft/runtime/cpu/vector/simd.h>
 
 #include <array>
 
-namespace weft::detail::cpu {
+namespace weft::detail::cpu::WEFT_LEVEL {
 namespace {
 
 /// `Stored` is the type of the right factor. One vector of bf16 widens to two of f32 without a
@@ -129,4 +129,4 @@ std::optional<Dots> dots_for(DType dtype) {
   return std::nullopt;
 }
 
-}  // namespace weft::detail::cpu
+}  // namespace weft::detail::cpu::WEFT_LEVEL

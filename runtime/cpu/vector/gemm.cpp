@@ -1,13 +1,12 @@
 // B is packed into panels a few vectors wide. A is read one broadcast element at a time.
 #include <weft/graph/half.h>
 #include <weft/graph/memory.h>
-#include <weft/runtime/cpu/copy_loops.h>
-#include <weft/runtime/cpu/gemm.h>
-#include <weft/runtime/cpu/simd.h>
+#include <weft/runtime/cpu/vector/level.h>
+#include <weft/runtime/cpu/vector/simd.h>
 
 #include <array>
 
-namespace weft::detail::cpu {
+namespace weft::detail::cpu::WEFT_LEVEL {
 namespace {
 
 constexpr int kRows = 6;
@@ -207,4 +206,4 @@ Gemm gemm_for(DType dtype) {
   return dtype == DType::f64 ? TypedGemm<double>::table() : TypedGemm<uint64_t>::table();
 }
 
-}  // namespace weft::detail::cpu
+}  // namespace weft::detail::cpu::WEFT_LEVEL

@@ -1,13 +1,13 @@
 // The CPU's version of each ScalarFn, under the same name. Booleans arrive as bytes.
 #pragma once
 
-#include <weft/runtime/cpu/float_parts.h>
-#include <weft/runtime/cpu/vector_math.h>
+#include <weft/runtime/cpu/vector/float_parts.h>
+#include <weft/runtime/cpu/vector/vector_math.h>
 
 #include <cmath>
 #include <type_traits>
 
-namespace weft::detail::cpu::scalar {
+namespace weft::detail::cpu::WEFT_LEVEL::scalar {
 
 /// Unsigned for integers, whose arithmetic is to wrap around.
 template <class T>
@@ -115,4 +115,4 @@ constexpr OnVectors cos{[](auto x) { return math::cos(x); }};
 constexpr OnVectors tanh{[](auto x) { return math::tanh(x); }};
 constexpr OnVectors erf{[](auto x) { return math::erf(x); }};
 
-}  // namespace weft::detail::cpu::scalar
+}  // namespace weft::detail::cpu::WEFT_LEVEL::scalar

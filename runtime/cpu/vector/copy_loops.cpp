@@ -1,7 +1,7 @@
-#include <weft/runtime/cpu/copy_loops.h>
-#include <weft/runtime/cpu/simd.h>
+#include <weft/runtime/cpu/vector/level.h>
+#include <weft/runtime/cpu/vector/simd.h>
 
-namespace weft::detail::cpu {
+namespace weft::detail::cpu::WEFT_LEVEL {
 namespace {
 
 template <class T>
@@ -97,4 +97,4 @@ TileLoop iota_loop(int64_t element_bytes) {
   return element_bytes == 4 ? iota<uint32_t> : iota<uint64_t>;
 }
 
-}  // namespace weft::detail::cpu
+}  // namespace weft::detail::cpu::WEFT_LEVEL

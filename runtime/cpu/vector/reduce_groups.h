@@ -3,7 +3,7 @@
 // output. Several accumulators hide the latency of the operation and keep rounding errors small.
 #pragma once
 
-#include <weft/runtime/cpu/simd.h>
+#include <weft/runtime/cpu/vector/simd.h>
 
 // Inlines all that a loop calls. With a sanitizer's checks in them, such loops take minutes to
 // compile.
@@ -13,7 +13,7 @@
 #define WEFT_FLATTEN gnu::flatten
 #endif
 
-namespace weft::detail::cpu {
+namespace weft::detail::cpu::WEFT_LEVEL {
 
 /// The lanes in 16 bytes. Shuffles that stay within such blocks are the cheap ones.
 template <class T>
@@ -190,4 +190,4 @@ struct ScaledGroup {
   }
 };
 
-}  // namespace weft::detail::cpu
+}  // namespace weft::detail::cpu::WEFT_LEVEL

@@ -1,9 +1,9 @@
-#include <weft/runtime/cpu/guarded_reducers.h>
-#include <weft/runtime/cpu/reduce_groups.h>
-#include <weft/runtime/cpu/reduce_loops.h>
-#include <weft/runtime/cpu/reducers.h>
+#include <weft/runtime/cpu/vector/guarded_reducers.h>
+#include <weft/runtime/cpu/vector/level.h>
+#include <weft/runtime/cpu/vector/reduce_groups.h>
+#include <weft/runtime/cpu/vector/reducers.h>
 
-namespace weft::detail::cpu {
+namespace weft::detail::cpu::WEFT_LEVEL {
 namespace {
 
 // Turns Count vectors of consecutive rows, each Count long, into one vector per column. Elements
@@ -237,4 +237,4 @@ ReduceLoops reduce_loops(Reducer reducer, DType dtype) {
   return dtype == DType::i64 ? extreme_loops<int64_t>(reducer) : extreme_loops<uint8_t>(reducer);
 }
 
-}  // namespace weft::detail::cpu
+}  // namespace weft::detail::cpu::WEFT_LEVEL

@@ -2,13 +2,13 @@
 // the inputs of each. It returns a state that can be merged with that of other inputs.
 #pragma once
 
-#include <weft/runtime/cpu/reduce_groups.h>
-#include <weft/runtime/cpu/vector_math.h>
+#include <weft/runtime/cpu/vector/reduce_groups.h>
+#include <weft/runtime/cpu/vector/vector_math.h>
 
 #include <array>
 #include <limits>
 
-namespace weft::detail::cpu::reducers {
+namespace weft::detail::cpu::WEFT_LEVEL::reducers {
 
 template <class T>
 constexpr T kHighest = std::numeric_limits<T>::has_infinity ? std::numeric_limits<T>::infinity()
@@ -170,4 +170,4 @@ struct LogSumExp {
   static V finish(const State& state, double /*count*/) { return state[0] + math::log(state[1]); }
 };
 
-}  // namespace weft::detail::cpu::reducers
+}  // namespace weft::detail::cpu::WEFT_LEVEL::reducers

@@ -2,7 +2,7 @@
 // depends on its place in a tile.
 #pragma once
 
-#include <weft/runtime/cpu/simd.h>
+#include <weft/runtime/cpu/vector/simd.h>
 
 #include <unsupported/Eigen/SpecialFunctions>
 
@@ -10,7 +10,7 @@
 #include <limits>
 #include <numbers>
 
-namespace weft::detail::cpu::math {
+namespace weft::detail::cpu::WEFT_LEVEL::math {
 
 template <class V, class Function>
 inline V with_eigen(V x, const Function& function) {
@@ -123,4 +123,4 @@ inline V erf(V x) {
   }
 }
 
-}  // namespace weft::detail::cpu::math
+}  // namespace weft::detail::cpu::WEFT_LEVEL::math

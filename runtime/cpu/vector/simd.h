@@ -1,4 +1,4 @@
-// Vectors as wide as the processor's registers, for the files that are built for WEFT_CPU_ARCH.
+// Vectors as wide as the processor's registers, at the level that is being compiled.
 #pragma once
 
 // GCC 12 warns of the vectors that its own AVX-512 intrinsics leave undefined on purpose.
@@ -17,7 +17,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace weft::detail::cpu {
+namespace weft::detail::cpu::WEFT_LEVEL {
 
 #if defined(__AVX512F__)
 constexpr int kVectorBytes = 64;
@@ -119,4 +119,4 @@ inline V shuffle(V a, V b) {
   (std::make_integer_sequence<int, kLanes<Lane<V>>>());
 }
 
-}  // namespace weft::detail::cpu
+}  // namespace weft::detail::cpu::WEFT_LEVEL

@@ -1,8 +1,8 @@
 #include <weft/graph/term.h>
-#include <weft/runtime/cpu/scalar_functions.h>
-#include <weft/runtime/cpu/scalar_loops.h>
+#include <weft/runtime/cpu/vector/level.h>
+#include <weft/runtime/cpu/vector/scalar_functions.h>
 
-namespace weft::detail::cpu {
+namespace weft::detail::cpu::WEFT_LEVEL {
 namespace {
 
 // One row of an operand.
@@ -121,31 +121,29 @@ void cast_loop(const Tile& out, const Tile& a, const Tile& /*b*/, const Tile& /*
 
 }  // namespace
 
-TileLoop product_sum_loop(const Instruction& product) {
-  if (product.kind != Instruction::Kind::apply) return nullptr;
-  switch (product.fn) {
-    case ScalarFn::multiply: return typed_product_sum<scalar::multiply>(product.dtype);
-    case ScalarFn::chain: return typed_product_sum<scalar::chain>(product.dtype);
-    case ScalarFn::absorb: return typed_product_sum<scalar::absorb>(product.dtype);
+TileLoop product_sum_loop(ScalarFn product, DType dtype) {
+  switch (product) {
+    case ScalarFn::multiply: return typed_product_sum<scalar::multiply>(dtype);
+    case ScalarFn::chain: return typed_product_sum<scalar::chain>(dtype);
+    case ScalarFn::absorb: return typed_product_sum<scalar::absorb>(dtype);
     default: return nullptr;
   }
 }
 
-TileLoop loop_for(const Instruction& instruction, std::span<const Instruction> code) {
-  if (instruction.kind == Instruction::Kind::cast) {
-    return visit_dtype(instruction.dtype, [&]<class To>(To) {
-      return visit_dtype(code[instruction.args[0]].dtype,
-                         []<class From>(From) -> TileLoop { return cast_loop<To, From>; });
-    });
-  }
-  const DType dtype = code[instruction.operands().back()].dtype;
-  switch (instruction.fn) {
+TileLoop cast_loop_for(DType to, DType from) {
+  return visit_dtype(to, [&]<class To>(To) {
+    return visit_dtype(from, []<class From>(From) -> TileLoop { return cast_loop<To, From>; });
+  });
+}
+
+TileLoop function_loop_for(ScalarFn fn, DType dtype) {
+  switch (fn) {
 #define WEFT_CASE(name, arity, dtypes, result) \
   case ScalarFn::name: return typed_loop<scalar::name, arity, DTypes::dtypes>(dtype);
     WEFT_DETAIL_SCALAR_FUNCTIONS(WEFT_CASE)
 #undef WEFT_CASE
   }
-  throw Error("invalid ScalarFn");
+  return nullptr;
 }
 
-}  // namespace weft::detail::cpu
+}  // namespace weft::detail::cpu::WEFT_LEVEL

@@ -1,10 +1,11 @@
-#include <weft/runtime/cpu/philox.h>
+
+#include <weft/runtime/cpu/vector/level.h>
 
 #include <Random123/philox.h>
 
 #include <cstring>
 
-namespace weft::detail::cpu {
+namespace weft::detail::cpu::WEFT_LEVEL {
 namespace {
 
 constexpr uint32_t low(uint64_t value) { return static_cast<uint32_t>(value); }
@@ -41,4 +42,4 @@ void fill_uniform(DType dtype, uint64_t key, uint64_t counter, int64_t first, in
   fill(key, counter, first, count, reinterpret_cast<double*>(out));
 }
 
-}  // namespace weft::detail::cpu
+}  // namespace weft::detail::cpu::WEFT_LEVEL

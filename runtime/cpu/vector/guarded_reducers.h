@@ -3,11 +3,11 @@
 // No lane's result depends on another lane, since the spare ones hold whatever was there before.
 #pragma once
 
-#include <weft/runtime/cpu/float_parts.h>
-#include <weft/runtime/cpu/reduce_groups.h>
-#include <weft/runtime/cpu/reducers.h>
+#include <weft/runtime/cpu/vector/float_parts.h>
+#include <weft/runtime/cpu/vector/reduce_groups.h>
+#include <weft/runtime/cpu/vector/reducers.h>
 
-namespace weft::detail::cpu::reducers {
+namespace weft::detail::cpu::WEFT_LEVEL::reducers {
 
 /// `plain` in the lanes where the condition holds, and `careful` in the others.
 template <class Mask, class State>
@@ -213,4 +213,4 @@ struct GuardedSquares {
   }
 };
 
-}  // namespace weft::detail::cpu::reducers
+}  // namespace weft::detail::cpu::WEFT_LEVEL::reducers

@@ -1,12 +1,12 @@
 // Floats as a significand and a power of two. Scaling by a power of two is exact.
 #pragma once
 
-#include <weft/runtime/cpu/simd.h>
+#include <weft/runtime/cpu/vector/simd.h>
 
 #include <bit>
 #include <limits>
 
-namespace weft::detail::cpu::math {
+namespace weft::detail::cpu::WEFT_LEVEL::math {
 
 template <class T>
 struct FloatLayout {
@@ -75,4 +75,4 @@ inline T ldexp(T x, T power) {
   return x * two_to(first) * two_to(second) * two_to(whole - first - second);
 }
 
-}  // namespace weft::detail::cpu::math
+}  // namespace weft::detail::cpu::WEFT_LEVEL::math

@@ -1,0 +1,41 @@
+# Only inner loops are compiled for a level of processor, so that the rest runs on any. With
+# WEFT_CPU_ARCH=any on x86-64 they are compiled for each level, and chosen when the program runs.
+# Otherwise there is one level, `baseline`, with that -march.
+set(WEFT_HAS_ALL_LEVELS OFF)
+set(WEFT_MARCH_baseline "${WEFT_CPU_ARCH}")
+if(WEFT_CPU_ARCH STREQUAL any)
+  set(WEFT_MARCH_baseline "")
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set(WEFT_HAS_ALL_LEVELS ON)
+    set(WEFT_MARCH_avx2 x86-64-v3)
+    set(WEFT_MARCH_avx512 x86-64-v4)
+  endif()
+endif()
+
+# Adds SOURCES to the library, for the baseline and for those of the HIGHER levels that the build
+# has. CHOOSER is the target with the code that chooses among them.
+function(weft_add_levels name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "CHOOSER" "HIGHER;SOURCES;OPTIONS;LIBRARIES")
+  set(levels baseline)
+  if(WEFT_HAS_ALL_LEVELS)
+    list(APPEND levels ${ARG_HIGHER})
+    target_compile_definitions(${ARG_CHOOSER} PRIVATE WEFT_HAS_ALL_LEVELS)
+  endif()
+  add_custom_target(${name})
+  foreach(level IN LISTS levels)
+    set(target ${name}_${level})
+    add_library(${target} OBJECT ${ARG_SOURCES})
+    add_dependencies(${name} ${target})
+    weft_own_target(${target})
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
+    target_include_directories(${target} PRIVATE "${WEFT_INCLUDE_DIR}")
+    target_link_libraries(${target} PRIVATE Eigen3::Eigen ${ARG_LIBRARIES})
+    # Under a name of its own, the linker cannot mix this Eigen with one of another vector width.
+    target_compile_definitions(${target} PRIVATE WEFT_LEVEL=${level} Eigen=${target}_eigen)
+    target_compile_options(${target} PRIVATE ${ARG_OPTIONS})
+    if(WEFT_MARCH_${level})
+      target_compile_options(${target} PRIVATE -march=${WEFT_MARCH_${level}})
+    endif()
+    target_sources(weft PRIVATE $<TARGET_OBJECTS:${target}>)
+  endforeach()
+endfunction()
