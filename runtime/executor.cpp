@@ -21,6 +21,9 @@ Executor::Executor(const ExecutorOptions& options) {
     fail("Executor: memory_budget is {}, but must be a number of bytes, or 0 for no limit",
          options.memory_budget);
   }
+  if (options.derived_budget < 0) {
+    fail("Executor: derived_budget is {}, but must be a number of bytes", options.derived_budget);
+  }
   detail::Team* const team = options.communicator.team_.get();
   int threads = options.threads;
   if (threads == 0 && team != nullptr) {

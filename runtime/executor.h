@@ -36,6 +36,10 @@ struct ExecutorOptions {
   /// The most bytes that each function's arena may have, or 0 for no limit. To stay within it, a
   /// step computes values again instead of keeping them.
   int64_t memory_budget = 0;
+  /// The most bytes that the executor keeps of what it derives from weights that a function does
+  /// not update, such as their packed form. What does not fit is made again in each call.
+  int64_t derived_budget = int64_t{256} << 20;
+  bool winograd = true;  ///< Off: every 3 x 3 convolution is a plain sum of products.
 };
 
 struct RestoreOptions {

@@ -22,6 +22,7 @@ struct FunctionStats {
   int64_t arena_bytes = 0;      ///< Intermediate values and the kernels' workspace.
   int64_t bytes_copied = 0;     ///< By reshapes and other views that had to be materialised.
   int64_t peak_live_bytes = 0;  ///< The part of the arena that is ever in use at once.
+  int64_t derived_bytes = 0;    ///< Kept between calls, and shared with other plans that need them.
 };
 
 /// A compiled step. Copies share their plans, and keep the executor's state alive. Threads may

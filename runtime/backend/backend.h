@@ -17,6 +17,8 @@ class Executable {
   virtual ~Executable() = default;
 
   virtual int64_t workspace_bytes() const = 0;
+  /// For each kernel that `run` times, the pieces that threads can share out; or nothing.
+  virtual std::vector<int64_t> tasks() const { return {}; }
 
   /// `buffers` has the address of each buffer. The workspace, the arena and the variables are in
   /// the back end's memory; feeds, results and constants are on the host. Allocates nothing.
@@ -43,6 +45,8 @@ class Backend {
   /// Those that rewrite a recorded list to suit the device, before the ones that all back ends
   /// share.
   virtual std::span<const Pass> own_passes() const { return {}; }
+  /// Those that give the right factors of fused products a form of the device's own.
+  virtual std::span<const Pass> packing_passes(bool /*winograd*/) const { return {}; }
 
   /// The result may refer to the back end, but not to `list`. `team` is null unless several ranks
   /// run their lists together.

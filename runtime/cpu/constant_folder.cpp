@@ -1,5 +1,5 @@
 #include <weft/runtime/cpu/cpu_backend.h>
-#include <weft/runtime/cpu/tile_program.h>
+#include <weft/runtime/cpu/tile_steps.h>
 
 namespace weft::detail::cpu {
 

@@ -1,12 +1,15 @@
 #include <weft/runtime/cpu/cpu_backend.h>
 #include <weft/runtime/cpu/float_mode.h>
-#include <weft/runtime/cpu/half_weights.h>
 #include <weft/runtime/cpu/kernel_sequence.h>
 #include <weft/runtime/cpu/processor_count.h>
+#include <weft/runtime/cpu/product/half_weights.h>
 #include <weft/runtime/cpu/vector_loops.h>
 #include <weft/runtime/device.h>
 
 #include <algorithm>
+
+#include "weft/runtime/cpu/generator/code_store.h"
+#include "weft/runtime/cpu/product/packing_passes.h"
 
 namespace weft {
 namespace detail::cpu {
@@ -20,16 +23,21 @@ std::vector<bool> involving_other_ranks(const KernelList& list) {
 
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(KernelList list, Team* team, ThreadPool& pool)
+  CpuExecutable(KernelList list, Team* team, ThreadPool& pool, int lanes)
       : pool_(pool),
         team_(team),
         shared_kernels_(team_ != nullptr ? list.fallible_length() : 0),
         involves_other_ranks_(involving_other_ranks(list)),
-        kernels_(list, pool.size(), team) {}
+        code_(lanes),
+        kernels_(list, {list.buffers, pool.size(), team, lanes > 0 ? &code_ : nullptr}) {
+    code_.seal();
+  }
 
   int64_t workspace_bytes() const override {
     return kernels_.shared_bytes() + kernels_.scratch_bytes() * pool_.size();
   }
+
+  std::vector<int64_t> tasks() const override { return kernels_.tasks(); }
 
   void run(std::span<std::byte* const> buffers, std::byte* workspace,
            std::span<double> seconds) override {
@@ -56,6 +64,7 @@ class CpuExecutable final : public Executable {
   Team* team_;
   size_t shared_kernels_;  // The ranks meet after these.
   std::vector<bool> involves_other_ranks_;
+  CodeStore code_;
   KernelSequence kernels_;
 };
 
@@ -80,12 +89,18 @@ class CpuBackend final : public Backend {
 
   std::span<const Pass> own_passes() const override { return {&kReadHalfWeights, 1}; }
 
+  std::span<const Pass> packing_passes(bool winograd) const override {
+    static constexpr Pass kPasses[] = {kUseWinograd, kPackWeights};
+    return std::span(kPasses).subspan(winograd ? 0 : 1);
+  }
+
   std::unique_ptr<Executable> load(KernelList list, Team* team) override {
-    return std::make_unique<CpuExecutable>(std::move(list), team, pool_);
+    return std::make_unique<CpuExecutable>(std::move(list), team, pool_, lanes_);
   }
 
  private:
   ThreadPool pool_;
+  const int lanes_ = lanes_of_generated_code();
 };
 
 }  // namespace

@@ -55,12 +55,19 @@ class CpuKernel {
   virtual void run(const Frame& frame) const = 0;
   virtual int64_t scratch_bytes() const { return 0; }
   virtual int64_t shared_bytes() const { return 0; }
+  /// The pieces of its work that threads can share out.
+  virtual int64_t tasks() const { return 1; }
+  /// For a loop, those of each kernel inside it.
+  virtual std::vector<int64_t> tasks_inside() const { return {}; }
 };
+
+class CodeStore;
 
 struct Target {
   const std::vector<Buffer>& buffers;
   int threads;
   Team* team;
+  CodeStore* code;  ///< Null where none is generated.
   /// Per buffer of a body, the memory of the outermost loop in which it never changes, if any.
   std::span<LoopMemory* const> steady = {};
 
@@ -71,6 +78,7 @@ struct Target {
 std::unique_ptr<CpuKernel> prepare(const Map& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Reduce& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Matmul& core, Kernel& kernel, const Target& target);
+std::unique_ptr<CpuKernel> prepare(const Pack& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Scan& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Gather& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Scatter& core, Kernel& kernel, const Target& target);

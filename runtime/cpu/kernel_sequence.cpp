@@ -5,10 +5,7 @@
 
 namespace weft::detail::cpu {
 
-KernelSequence::KernelSequence(KernelList& list, int threads, Team* team,
-                               std::span<LoopMemory* const> steady)
-    : lifetimes_(list) {
-  const Target target{list.buffers, threads, team, steady};
+KernelSequence::KernelSequence(KernelList& list, const Target& target) : lifetimes_(list) {
   for (Kernel& kernel : list.kernels) {
     positions_.push_back(positions_.back() + kernels_in(kernel));
     kernels_.push_back(
@@ -16,6 +13,15 @@ KernelSequence::KernelSequence(KernelList& list, int threads, Team* team,
     scratch_bytes_ = std::max(scratch_bytes_, round_up(kernels_.back()->scratch_bytes()));
     shared_bytes_ = std::max(shared_bytes_, round_up(kernels_.back()->shared_bytes()));
   }
+}
+
+std::vector<int64_t> KernelSequence::tasks() const {
+  std::vector<int64_t> tasks;
+  for (const std::unique_ptr<CpuKernel>& kernel : kernels_) {
+    tasks.push_back(kernel->tasks());
+    std::ranges::copy(kernel->tasks_inside(), std::back_inserter(tasks));
+  }
+  return tasks;
 }
 
 void KernelSequence::Run::timed(size_t index) {

@@ -8,13 +8,15 @@ namespace weft::detail::cpu {
 /// The kernels of one list, ready to run in turn.
 class KernelSequence {
  public:
-  /// Takes the kernels of `list`.
-  KernelSequence(KernelList& list, int threads, Team* team,
-                 std::span<LoopMemory* const> steady = {});
+  /// Takes the kernels of `list`, whose buffers `target` has.
+  KernelSequence(KernelList& list, const Target& target);
 
   size_t size() const { return kernels_.size(); }
   int64_t scratch_bytes() const { return scratch_bytes_; }
   int64_t shared_bytes() const { return shared_bytes_; }
+
+  /// As Executable::tasks.
+  std::vector<int64_t> tasks() const;
 
   /// One pass through the kernels. Times add to those in `frame.seconds`.
   class Run {

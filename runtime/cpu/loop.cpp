@@ -22,7 +22,7 @@ class Stepper {
         addresses_(body.buffers.size() + kAlignment / sizeof(std::byte*)),
         arena_bytes_(has_own_arena ? round_up(body.arena_bytes) : 0),
         memory_(spare_bytes),
-        body_(body, target.threads, nullptr, steady_buffers(target)) {
+        body_(body, {body.buffers, target.threads, nullptr, target.code, steady_buffers(target)}) {
     for (size_t index = 0; index < loop_.body->buffers.size(); ++index) {
       const Buffer& buffer = loop_.body->buffers[index];
       if (buffer.kind != Buffer::Kind::constant) continue;
@@ -32,6 +32,8 @@ class Stepper {
 
   int64_t scratch_bytes() const { return body_.scratch_bytes(); }
   int64_t shared_bytes() const { return body_.shared_bytes() + memory_.bytes() + arena_bytes_; }
+
+  std::vector<int64_t> tasks() const { return body_.tasks(); }
 
   void run(const Frame& frame, int64_t steps) {
     places_.start(frame.buffers, addresses_.data(), loop_.reverse ? steps - 1 : 0);
@@ -97,6 +99,8 @@ class LoopKernel final : public CpuKernel {
 
   int64_t scratch_bytes() const override { return scratch_bytes_; }
   int64_t shared_bytes() const override { return shared_bytes_each_ * std::ssize(steppers_); }
+  int64_t tasks() const override { return std::ssize(steppers_); }
+  std::vector<int64_t> tasks_inside() const override { return steppers_[0].tasks(); }
 
   void run(const Frame& frame) const override {
     fill_outputs(frame);

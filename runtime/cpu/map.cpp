@@ -18,13 +18,14 @@ View lead_of(const std::vector<View*>& views) {
   return *std::ranges::max(views, {}, followers);
 }
 
-Tiling tile_stage(Stage& stage) {
+Tiling tile_stage(Stage& stage, const Target& target) {
   const std::vector<View*> views = views_of(stage);
   LoopNest nest(views, lead_of(views));
   while (nest.rank() < 2) nest.add_axis(false);
   const Extents& dims = nest.dims();
   const int col_axis = nest.rank() - 1;
-  const int64_t capacity = TileProgram::capacity(stage);
+  stage.dims = dims;
+  const int64_t capacity = TileProgram::capacity(stage, col_axis, target);
   int row_axis = col_axis - 1;
   int64_t max_cols = capacity;
   // A transposed operand is read in squares, so that each cache line is fetched once.
@@ -47,12 +48,14 @@ Tiling tile_stage(Stage& stage) {
 class MapKernel final : public CpuKernel {
  public:
   MapKernel(Stage& stage, const Target& target)
-      : tiling_(tile_stage(stage)),
+      : tiling_(tile_stage(stage, target)),
         grid_(tiling_),
-        program_(std::move(stage), tiling_, target.buffers),
+        program_(std::move(stage), tiling_, target),
         work_(element_count(tiling_.dims) * (program_.work() + 1)) {}
 
   int64_t scratch_bytes() const override { return program_.scratch_bytes(); }
+
+  int64_t tasks() const override { return grid_.count(); }
 
   void run(const Frame& frame) const override {
     frame.parallel_for(grid_.count(), work_, [&](int64_t begin, int64_t end, std::byte* scratch) {

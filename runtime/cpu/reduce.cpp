@@ -31,8 +31,8 @@ class ReduceKernel final : public CpuKernel {
         groups_(strategy_.tiling, strategy_.kept),
         tiles_(strategy_.tiling, strategy_.reduced),
         plain_result_(plain_result(kernel.after, strategy_, loops_)),
-        before_(std::move(kernel.before), strategy_.tiling, target.buffers),
-        after_(std::move(kernel.after), strategy_.output_tiling(), target.buffers) {
+        before_(std::move(kernel.before), strategy_.tiling, target),
+        after_(std::move(kernel.after), strategy_.output_tiling(), target) {
     const int64_t elements = element_count(strategy_.tiling.dims);
     work_ = elements * (before_.work() + loops_.planes * loops_.planes);
     const int64_t outputs = strategy_.outputs();
@@ -58,6 +58,8 @@ class ReduceKernel final : public CpuKernel {
   int64_t shared_bytes() const override {
     return parts_ == 1 ? 0 : groups_.count() * parts_ * part_bytes();
   }
+
+  int64_t tasks() const override { return groups_.count() * parts_; }
 
   void run(const Frame& frame) const override {
     const auto fold_parts = [&](int64_t begin, int64_t end, std::byte* scratch) {

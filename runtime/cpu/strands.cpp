@@ -1,6 +1,6 @@
 #include <weft/graph/product_dims.h>
 #include <weft/graph/view_algebra.h>
-#include <weft/runtime/cpu/matmul_strategy.h>
+#include <weft/runtime/cpu/product/matmul_strategy.h>
 #include <weft/runtime/cpu/strands.h>
 
 #include <algorithm>

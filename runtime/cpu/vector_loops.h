@@ -1,8 +1,10 @@
 #pragma once
 
 #include <weft/graph/processor.h>
-#include <weft/runtime/cpu/dots.h>
+#include <weft/runtime/cpu/product/dots.h>
 #include <weft/runtime/cpu/reduce_loops.h>
+
+#include "weft/runtime/cpu/product/winograd_loops.h"
 
 namespace weft::detail::cpu {
 
@@ -26,6 +28,7 @@ struct VectorLoops {
   Gemm (*gemm)(DType dtype);
   /// By the dtype of the right factor. The rows and the sums of bf16 are f32.
   std::optional<Dots> (*dots)(DType dtype);
+  WinogradLoops (*winograd)(int side);
   ReduceLoops (*reduce)(Reducer reducer, DType dtype);
 
   /// Writes elements `[first, first + count)` of a draw to `out`; `first` is a multiple of 4.

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "weft/graph/format.h"
+
 namespace weft::detail::cuda {
 namespace {
 
@@ -152,6 +154,10 @@ void emit(const Matmul& core, Kernel& kernel, Program& program) {
     multiply_integers({a, b, result}, program);
   }
   if (!is_plain) emit_map(std::move(kernel.after), program, result);
+}
+
+void emit(const Pack& /*core*/, Kernel& /*kernel*/, Program& /*program*/) {
+  fail("the CUDA back end takes no packed factors");
 }
 
 }  // namespace weft::detail::cuda

@@ -143,6 +143,7 @@ class Program {
 void emit(const Map& core, Kernel& kernel, Program& program);
 void emit(const Reduce& core, Kernel& kernel, Program& program);
 void emit(const Matmul& core, Kernel& kernel, Program& program);
+void emit(const Pack& core, Kernel& kernel, Program& program);
 void emit(const Scan& core, Kernel& kernel, Program& program);
 void emit(const Gather& core, Kernel& kernel, Program& program);
 void emit(const Scatter& core, Kernel& kernel, Program& program);

@@ -23,6 +23,18 @@ std::vector<Variable*> updated_among(std::vector<Variable*> variables, const Sig
   return variables;
 }
 
+// It adds the names of its values to those of the step, which has so many `variables` of its own.
+std::string text_of(const DerivedUse& use, InputNames& of_step, size_t variables) {
+  InputNames own;
+  for (const int64_t source : use.derivation.sources)
+    own.variables.push_back(of_step.variables[source]);
+  for (int64_t value = 0; value < use.values->count(); ++value) {
+    own.variables.push_back(fmt::format("derived{}", of_step.variables.size() - variables));
+    of_step.variables.push_back(own.variables.back());
+  }
+  return "once, and when its variables have changed:\n" + inner_list_text(use.derivation.list, own);
+}
+
 }  // namespace
 
 CompiledFunction::CompiledFunction(std::shared_ptr<ExecutorState> executor, Signature signature,
@@ -58,7 +70,9 @@ Profile CompiledFunction::profile(std::span<const Tensor> feeds, int runs) {
   if (runs < 1) fail("profile: runs cannot be {}", runs);
   const Callers::Lease caller = claim();
   std::vector<Tensor> results;
-  const std::vector<KernelSummary>& kernels = step(*caller, feeds, results, {}).kernels();
+  const Plan& plan = step(*caller, feeds, results, {});
+  const std::vector<KernelSummary>& kernels = plan.kernels();
+  const std::vector<int64_t> tasks = plan.tasks();
   std::vector seconds(runs, std::vector<double>(kernels.size()));
   for (std::vector<double>& times : seconds) step(*caller, feeds, results, times);
   Profile profile;
@@ -68,6 +82,7 @@ Profile CompiledFunction::profile(std::span<const Tensor> feeds, int runs) {
     std::ranges::nth_element(times, times.begin() + runs / 2);
     profile.kernels.push_back(kernels[index].profile());
     profile.kernels.back().seconds = times[runs / 2];
+    if (!tasks.empty()) profile.kernels.back().tasks = tasks[index];
   }
   return profile;
 }
@@ -110,6 +125,8 @@ CompiledFunction::Prepared CompiledFunction::prepare(Caller& caller, std::span<c
 Plan& CompiledFunction::execute(Caller& caller, const Prepared& prepared,
                                 std::span<const Tensor> feeds, std::vector<Tensor>& results,
                                 std::span<double> seconds) {
+  for (const auto& [values, derivation] : caller.plans.derived())
+    values->provide(derivation.sources, variables_, caller.plans.arena(), caller.addresses);
   prepared.plan.run(caller.plans.arena(), feeds, caller.addresses, prepared.outputs, seconds);
   for (Variable* variable : updated_) ++variable->version;
   caller.results.hand_over(results);
@@ -119,9 +136,12 @@ Plan& CompiledFunction::execute(Caller& caller, const Prepared& prepared,
 // A plan gives its kernel list away, so this makes one of its own.
 std::string CompiledFunction::describe_plan(std::span<const Tensor> feeds) {
   signature_.check_feeds(feeds);
-  KernelList list = plan_step(signature_, feeds, *executor_, memory_budget_).list;
-  const std::string text = list_text(list, signature_.names());
-  const FunctionStats stats = Plan(std::move(list), *executor_->backend, team()).stats();
+  PlannedStep step = plan_step(signature_, feeds, *executor_, memory_budget_);
+  InputNames names = signature_.names();
+  std::string text;
+  for (const DerivedUse& use : step.derived) text += text_of(use, names, variables_.size());
+  text += list_text(step.list, names);
+  const FunctionStats stats = Plan(std::move(step.list), *executor_->backend, team()).stats();
   return fmt::format("{}kernels: {}; arena with workspace: {} bytes; copied: {} bytes\n", text,
                      stats.kernels, stats.arena_bytes, stats.bytes_copied);
 }

@@ -8,6 +8,8 @@
 
 #include <cstdlib>
 
+#include "weft/runtime/execution/derived_store.h"
+
 namespace weft::detail {
 
 /// What an executor shares with its functions.
@@ -16,7 +18,8 @@ struct ExecutorState {
       : options(settings),
         backend(std::move(device)),
         team(ranks),
-        variables(*backend, settings.seed) {}
+        variables(*backend, settings.seed),
+        derived(*backend, settings.derived_budget) {}
 
   /// Null unless this function runs on several ranks at once.
   Team* team_for(const Signature& signature) const {
@@ -28,6 +31,7 @@ struct ExecutorState {
   const std::unique_ptr<Backend> backend;
   Team* const team;  ///< The communicator's; null for one process.
   VariableStore variables;
+  mutable DerivedStore derived;
   SharedVersions shared_versions;
 };
 

@@ -19,6 +19,7 @@ class Plan {
   const std::vector<TensorType>& result_types() const { return result_types_; }
   const FunctionStats& stats() const { return stats_; }
   const std::vector<KernelSummary>& kernels() const { return kernels_; }
+  std::vector<int64_t> tasks() const { return executable_->tasks(); }
   /// A fingerprint of its collectives, which must be the same on all ranks.
   uint64_t exchanges() const { return exchanges_; }
   /// Whether any kernel touches a buffer of this kind.

@@ -23,6 +23,8 @@ Plan& PlanCache::plan_for(std::span<const Tensor> feeds) {
 FunctionStats PlanCache::stats() const {
   FunctionStats stats = entries_.empty() ? FunctionStats{} : entries_.front().plan.stats();
   stats.plans_built = plans_built_;
+  if (entries_.empty()) return stats;
+  for (const DerivedUse& use : derived()) stats.derived_bytes += bytes_of(use.derivation);
   return stats;
 }
 
@@ -37,7 +39,7 @@ PlanCache::Entry PlanCache::make_entry(std::span<const Tensor> feeds) {
   PlannedStep step = plan_step(signature_, feeds, executor_, memory_budget_);
   // A step that cannot fit is reported as that, not as the first limit that its kernels exceed.
   arena_.reserve(step.list.arena_bytes);
-  return {std::move(shapes), std::move(step.guards),
+  return {std::move(shapes), std::move(step.guards), std::move(step.derived),
           Plan(std::move(step.list), *executor_.backend, executor_.team_for(signature_))};
 }
 

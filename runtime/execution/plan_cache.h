@@ -18,6 +18,8 @@ class PlanCache {
 
   /// Makes one if there is none, and reserves its arena.
   Plan& plan_for(std::span<const Tensor> feeds);
+  /// What the plan that was asked for last needs.
+  const std::vector<DerivedUse>& derived() const { return entries_.front().derived; }
   Arena& arena() { return arena_; }
   /// With the figures of the plan that was asked for last.
   FunctionStats stats() const;
@@ -28,6 +30,7 @@ class PlanCache {
 
     std::vector<Shape> feed_shapes;
     std::vector<std::unique_ptr<HostValue>> guards;
+    std::vector<DerivedUse> derived;
     Plan plan;
   };
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace weft::detail {
 namespace {
@@ -22,6 +23,7 @@ constexpr LoopThrift kLoopThrifts[] = {{}, {16 << 20, false}, {1 << 20, true}, {
 
 PassOptions passes_of(const ExecutorState& executor) {
   return {.of_backend = executor.backend->own_passes(),
+          .packing = executor.backend->packing_passes(executor.options.winograd),
           .fuse = executor.options.fuse,
           .reuse_buffers = executor.options.reuse_buffers,
           .verify = executor.verifies_plans};
@@ -48,6 +50,20 @@ PlannedStep lowered_step(const Signature& signature, std::span<const Tensor> fee
   return step;
 }
 
+KeepDerived keeper_for(PlannedStep& step, const Signature& signature,
+                       const ExecutorState& executor) {
+  return [&, next = std::ssize(signature.variables)](
+             const Derivation& derivation) mutable -> std::optional<int64_t> {
+    std::vector<std::string> sources;
+    for (const int64_t source : derivation.sources) sources.push_back(signature.variables[source].name());
+    const std::shared_ptr<DerivedValues> values =
+        executor.derived.find_or_add(derivation, sources, passes_of(executor));
+    if (values == nullptr) return std::nullopt;
+    step.derived.push_back({values, derivation});
+    return std::exchange(next, next + values->count());
+  };
+}
+
 }  // namespace
 
 PlannedStep plan_step(const Signature& signature, std::span<const Tensor> feeds,
@@ -55,7 +71,9 @@ PlannedStep plan_step(const Signature& signature, std::span<const Tensor> feeds,
   const PassOptions passes = passes_of(executor);
   if (memory_budget == 0) {
     PlannedStep step = lowered_step(signature, feeds, executor, {});
-    optimize(step.list, passes);
+    PassOptions keeping = passes;
+    keeping.keep = keeper_for(step, signature, executor);
+    optimize(step.list, keeping);
     return step;
   }
 
@@ -69,7 +87,7 @@ PlannedStep plan_step(const Signature& signature, std::span<const Tensor> feeds,
     PlannedStep step = lowered_step(signature, feeds, executor, thrift);
     optimize_work(step.list, passes);
     BudgetFit fit = fit_in_budget(step.list, memory_budget, passes, workspace_of);
-    if (fit.list) return {std::move(*fit.list), std::move(step.guards)};
+    if (fit.list) return {std::move(*fit.list), std::move(step.guards), {}};
     least = std::min(least, fit.bytes);
     if (!has_loops) break;
   }

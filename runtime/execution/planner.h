@@ -9,6 +9,8 @@ struct PlannedStep {
   KernelList list;
   /// What must hold again, in this order, for the list to serve other feeds of the same shapes.
   std::vector<std::unique_ptr<HostValue>> guards;
+  /// Their values follow the function's variables, in this order.
+  std::vector<DerivedUse> derived;
 };
 
 /// Lowers a function for these feeds, and optimises it for the executor's back end. Throws if

@@ -40,7 +40,16 @@ struct Reduce {
   bool operator==(const Reduce&) const = default;
 };
 
-/// Operands: the two factors.
+/// A form that a back end has given to the right factor of a product.
+enum class Packing : uint8_t {
+  none,
+  panels,      ///< In the order in which the product reads it.
+  winograd_2,  ///< The taps of a 3 x 3 convolution, transformed for tiles of 2 x 2 outputs,
+  winograd_4,  ///< or of 4 x 4.
+};
+
+/// Operands: the two factors. A packed one keeps its shape, as a view of a Pack's output. With
+/// Winograd's method a third operand is the right factor as it was.
 struct Matmul {
   static constexpr Traits kTraits{.name = "product",
                                   .can_fail = false,
@@ -50,7 +59,22 @@ struct Matmul {
                                   .cost = cost_of_product};
 
   int depth_axes;
+  Packing packing = Packing::none;
   bool operator==(const Matmul&) const = default;
+};
+
+/// Operand: the right factor of a product. Only a back end's own pass issues this.
+struct Pack {
+  static constexpr Traits kTraits{.name = "pack",
+                                  .can_fail = false,
+                                  .effects = Effects::none,
+                                  .fusing = Fusing::never,
+                                  .timing = Timing::in_turn,
+                                  .cost = no_arithmetic};
+
+  int depth_axes;
+  Packing packing;
+  bool operator==(const Pack&) const = default;
 };
 
 /// Operands: the scale and the shift.
@@ -191,7 +215,7 @@ struct Loop {
   int64_t spare_bytes = 0;     ///< The most workspace that may go to saving work in later steps.
 };
 
-using Core = std::variant<Map, Reduce, Matmul, Scan, Gather, Scatter, Uniform, Check, Host, Routine,
-                          Collective, Await, Loop>;
+using Core = std::variant<Map, Reduce, Matmul, Pack, Scan, Gather, Scatter, Uniform, Check, Host,
+                          Routine, Collective, Await, Loop>;
 
 }  // namespace weft::detail

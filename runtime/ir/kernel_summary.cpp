@@ -28,6 +28,10 @@ KernelSummary::KernelSummary(const Kernel& kernel, const std::vector<Buffer>& bu
                          loop->reverse ? ", in reverse" : "");
     return;
   }
+  if (const auto* product = std::get_if<Matmul>(&kernel.core)) {
+    if (product->packing == Packing::winograd_2) kind_ = "Winograd 2 x 2 product";
+    if (product->packing == Packing::winograd_4) kind_ = "Winograd 4 x 4 product";
+  }
   for (const Stage* stage : {&kernel.before, &kernel.after}) {
     const auto count =
         std::ranges::count(stage->code, Instruction::Kind::apply, &Instruction::kind);

@@ -82,12 +82,7 @@ class ListWriter {
     if (loop.ending == Ending::at_count)
       text_ += fmt::format("  the count is {}\n", view_text(kernel.operands.back()));
     if (loop.ending == Ending::when_flag_falls) text_ += "  it goes on while 'carry0' is true\n";
-    bool starts_a_line = true;
-    for (const char letter : list_text(*loop.body, names)) {
-      if (starts_a_line) text_ += "  | ";
-      text_ += letter;
-      starts_a_line = letter == '\n';
-    }
+    text_ += inner_list_text(*loop.body, names);
   }
 
   // Returns the name of each of its values.
@@ -185,6 +180,15 @@ class ListWriter {
 
 std::string list_text(const KernelList& list, const InputNames& names) {
   return ListWriter(list, names).text();
+}
+
+std::string inner_list_text(const KernelList& list, const InputNames& names) {
+  std::string text;
+  for (const char letter : list_text(list, names)) {
+    if (text.empty() || text.back() == '\n') text += "  | ";
+    text += letter;
+  }
+  return text;
 }
 
 }  // namespace weft::detail

@@ -16,4 +16,7 @@ struct InputNames {
 /// and, once the list is placed, its arena.
 std::string list_text(const KernelList& list, const InputNames& names);
 
+/// The same with a bar before each line.
+std::string inner_list_text(const KernelList& list, const InputNames& names);
+
 }  // namespace weft::detail

@@ -41,6 +41,9 @@ void optimize_work(KernelList& list, const PassOptions& options) {
     run(kAccumulate);
     run(kFuse);
   }
+  for (const Pass& pass : options.packing) run(pass);
+  derive(list, options.keep);
+  if (options.verify) verify_after("derive", list);
   run(kSchedule);
 }
 

@@ -4,10 +4,14 @@
 
 #include <functional>
 
+#include "weft/runtime/passes/derive.h"
+
 namespace weft::detail {
 
 struct PassOptions {
   std::span<const Pass> of_backend = {};
+  std::span<const Pass> packing = {};  ///< The back end's, for after fusion.
+  KeepDerived keep = {};
   bool fuse = true;
   bool reuse_buffers = true;
   bool verify = false;  ///< Checks the list before the first pass and after each.

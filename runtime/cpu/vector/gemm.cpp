@@ -38,6 +38,7 @@ class TypedGemm {
     const T* panel;
     int64_t c_stride;
     bool adds;
+    Lookahead& ahead;
   };
 
   template <int Rows, int Vectors>
@@ -52,16 +53,21 @@ class TypedGemm {
     }
     const T* b = pass.panel;
     const int64_t* const end = pass.a_depth + pass.depth;
+    for (const int64_t* k = pass.a_depth; k != end;) {
+      pass.ahead.advance();
+      const int64_t* const pause = k + smaller(end - k, Lookahead::kDepthPerAdvance);
 #pragma GCC unroll 4
-    for (const int64_t* k = pass.a_depth; k != end; ++k, b += kCols) {
-      Vec<T> right[Vectors];
+      for (; k != pause; ++k, b += kCols) {
+        Vec<T> right[Vectors];
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) right[v] = load(b + v * kLanes<T>);
+        for (int v = 0; v < Vectors; ++v) right[v] = load(b + v * kLanes<T>);
 #pragma GCC unroll 8
-      for (int row = 0; row < Rows; ++row) {
-        const Vec<T> left = splat(a[row][*k]);
+        for (int row = 0; row < Rows; ++row) {
+          const Vec<T> left = splat(a[row][*k]);
 #pragma GCC unroll 4
-        for (int v = 0; v < Vectors; ++v) sums[row][v] = multiply_add(left, right[v], sums[row][v]);
+          for (int v = 0; v < Vectors; ++v)
+            sums[row][v] = multiply_add(left, right[v], sums[row][v]);
+        }
       }
     }
     const int64_t c_stride = pass.c_stride;
@@ -171,11 +177,17 @@ class TypedGemm {
     }
   }
 
-  static void multiply(const Tile& c, bool adds, const LeftFactor& a, const std::byte* panels,
-                       int64_t cols) {
-    Pass pass{reinterpret_cast<const T*>(a.data), a.depth_offsets, a.depth,
-              reinterpret_cast<const T*>(panels), c.row_stride,    adds};
-    for (int64_t col = 0; col < cols; col += kCols, pass.panel += a.depth * kCols) {
+  static void multiply(const Tile& c, bool adds, const LeftFactor& a, const Panels& b, int64_t cols,
+                       Lookahead& ahead) {
+    ahead.spread_over(ceil_div(a.rows, kRows) * ceil_div(cols, kCols), a.depth);
+    Pass pass{reinterpret_cast<const T*>(a.data),
+              a.depth_offsets,
+              a.depth,
+              reinterpret_cast<const T*>(b.data),
+              c.row_stride,
+              adds,
+              ahead};
+    for (int64_t col = 0; col < cols; col += kCols, pass.panel += b.height * kCols) {
       const RegisterBlock* by_rows = cols - col <= kLanes<T>       ? &kByRows<1>[0]
                                      : cols - col <= 2 * kLanes<T> ? &kByRows<2>[0]
                                                                    : &kByRows<kVectors>[0];

@@ -11,6 +11,7 @@ extern constinit const VectorLoops kLoops{.needs = WEFT_FEATURES_OF_THIS_FILE,
                                           .iota = iota_loop,
                                           .gemm = gemm_for,
                                           .dots = dots_for,
+                                          .winograd = winograd_loops,
                                           .reduce = reduce_loops,
                                           .fill_uniform = fill_uniform};
 

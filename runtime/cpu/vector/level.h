@@ -13,6 +13,7 @@ TileLoop copy_loop(int64_t element_bytes);
 TileLoop iota_loop(int64_t element_bytes);
 Gemm gemm_for(DType dtype);
 std::optional<Dots> dots_for(DType dtype);
+WinogradLoops winograd_loops(int side);
 ReduceLoops reduce_loops(Reducer reducer, DType dtype);
 void fill_uniform(DType dtype, uint64_t key, uint64_t counter, int64_t first, int64_t count,
                   std::byte* out);

@@ -4,11 +4,10 @@
 
 #include <weft/runtime/cpu/vector/simd.h>
 
-#include <unsupported/Eigen/SpecialFunctions>
-
 #include <cmath>
 #include <limits>
-#include <numbers>
+
+#include "weft/runtime/cpu/approximations.h"
 
 namespace weft::detail::cpu::WEFT_LEVEL::math {
 
@@ -34,23 +33,38 @@ inline V infinity() {
   return splat(std::numeric_limits<Lane<V>>::infinity());
 }
 
-// For a function that grows like exp. With AVX-512, Eigen 3.4 overflows in f32 from 88.4, not 88.7.
-template <class V, class Function>
-inline V with_eigen_to_overflow(V x, const Function& function) {
-  if constexpr (kIsSingle<V> && kVectorBytes == 64) {
-    const V y = with_eigen(x > 88 ? x - 1 : x, function);
-    return x > 88 ? y * std::numbers::e_v<float> : y;
-  } else {
-    return with_eigen(x, function);
-  }
-}
+/// What approximations.h asks for.
+struct SingleMath {
+  using Value = Vec<float>;
+  using Bits = Vec<uint32_t>;
 
-// Eigen 3.4 clamps the argument, which leaves exp(-inf) above 0.
+  static Value constant(float value) { return splat(value); }
+  static Value add(Value a, Value b) { return a + b; }
+  static Value subtract(Value a, Value b) { return a - b; }
+  static Value multiply(Value a, Value b) { return a * b; }
+  static Value divide(Value a, Value b) { return a / b; }
+  static Value multiply_add(Value a, Value b, Value c) { return WEFT_LEVEL::multiply_add(a, b, c); }
+  static Value lesser(Value a, Value b) { return a < b ? a : b; }
+  static Value greater(Value a, Value b) { return a > b ? a : b; }
+  static Value where_less(Value a, Value b, Value x, Value y) { return a < b ? x : y; }
+  static Value add_bits(Value a, Value b) {
+    return reinterpret_cast<Value>(reinterpret_cast<Bits>(a) + reinterpret_cast<Bits>(b));
+  }
+  static Value shift_left(Value a, int bits) {
+    return reinterpret_cast<Value>(reinterpret_cast<Bits>(a) << bits);
+  }
+};
+constexpr SingleMath kSingleMath;
+
 template <class V>
 inline V exp(V x) {
-  constexpr Lane<V> kLowest = kIsSingle<V> ? -87.336544 : -708.39641853226408;
-  const V y = with_eigen_to_overflow(x, [](const auto& a) { return a.exp(); });
-  return x < kLowest ? V{} : y;
+  if constexpr (kIsSingle<V>) {
+    return approximate::exp(kSingleMath, x);
+  } else {
+    // Eigen 3.4 clamps the argument, which leaves exp(-inf) above 0.
+    const V y = with_eigen(x, [](const auto& a) { return a.exp(); });
+    return x < -708.39641853226408 ? V{} : y;
+  }
 }
 
 /// exp(x) for x <= 0, and NaN for NaN. In f32 it takes half the instructions of the general one.
@@ -87,7 +101,10 @@ inline V log(V x) {
 
 template <class V>
 inline V expm1(V x) {
-  const V y = with_eigen_to_overflow(x, [](const auto& a) { return a.expm1(); });
+  const auto eigens = [](const auto& a) { return a.expm1(); };
+  V y = with_eigen(x, eigens);
+  // With AVX-512, Eigen 3.4 overflows in f32 from 88.4, not 88.7.
+  if constexpr (kIsSingle<V> && kVectorBytes == 64) y = x > 88 ? exp(x) : y;
   return x < -64 ? splat(Lane<V>{-1}) : y;
 }
 
@@ -108,16 +125,17 @@ inline V cos(V x) {
 
 template <class V>
 inline V tanh(V x) {
-  return with_eigen(x, [](const auto& a) { return a.tanh(); });
+  if constexpr (kIsSingle<V>) {
+    return approximate::tanh(kSingleMath, x);
+  } else {
+    return with_eigen(x, [](const auto& a) { return a.tanh(); });
+  }
 }
 
 template <class V>
 inline V erf(V x) {
   if constexpr (kIsSingle<V>) {
-    // Eigen's quotient of polynomials overshoots 1, and its numerator underflows before x does.
-    const V y = with_eigen(x, [](const auto& a) { return a.erf(); });
-    const V within = y > 1 ? splat(1.0F) : y < -1 ? splat(-1.0F) : y;
-    return x * x < 0x1p-60F ? x * (2 * std::numbers::inv_sqrtpi_v<float>) : within;
+    return approximate::erf(kSingleMath, x);
   } else {
     return with_libm(x, [](double a) { return std::erf(a); });
   }

@@ -1,10 +1,8 @@
 #include <weft/graph/product_dims.h>
-#include <weft/runtime/cpu/few_rows.h>
-#include <weft/runtime/cpu/flat_axes.h>
-#include <weft/runtime/cpu/tile_program.h>
+#include <weft/runtime/cpu/product/epilogue.h>
+#include <weft/runtime/cpu/product/few_rows.h>
+#include <weft/runtime/cpu/product/flat_axes.h>
 #include <weft/runtime/cpu/vector_loops.h>
-
-#include <numeric>
 
 namespace weft::detail::cpu {
 namespace {
@@ -26,16 +24,14 @@ class FewRowsKernel final : public CpuKernel {
         rows_(a_, 0, a_.rank() - 1),
         bytes_(size_of(a_.dtype)),
         packed_row_bytes_(round_up(a_.dims.back(), dots.depth_unit) * bytes_),
-        tiles_{kernel.after.dims, static_cast<int>(kernel.after.dims.size()) - 2,
-               static_cast<int>(kernel.after.dims.size()) - 1, kernel.after.dims.end()[-2],
-               std::min(kStreamedColumns, b_.dims.back())},
-        row_groups_(tiles_, leading_axes()),
-        epilogue_(std::move(kernel.after), tiles_, target.buffers, kStreamedColumns) {}
+        epilogue_(std::move(kernel.after), 0, rows_.count(), kStreamedColumns, kStreamedColumns,
+                  target) {}
 
   int64_t scratch_bytes() const override {
     return epilogue_.scratch_bytes() + rows_.count() * kStreamedColumns * bytes_;
   }
   int64_t shared_bytes() const override { return rows_.count() * packed_row_bytes_; }
+  int64_t tasks() const override { return ceil_div(b_.dims.back(), kStreamedColumns); }
 
   void run(const Frame& frame) const override {
     for (int64_t row = 0; row < rows_.count(); ++row) {
@@ -44,8 +40,7 @@ class FewRowsKernel final : public CpuKernel {
       dots_.pack_row(frame.buffers[a_.buffer] + (a_.offset + offset) * bytes_, a_.strides.back(),
                      a_.dims.back(), frame.shared + row * packed_row_bytes_);
     }
-    const int64_t blocks = ceil_div(b_.dims.back(), kStreamedColumns);
-    frame.parallel_for(blocks, b_.size() * rows_.count(),
+    frame.parallel_for(tasks(), b_.size() * rows_.count(),
                        [&](int64_t begin, int64_t end, std::byte* scratch) {
                          for (int64_t block = begin; block < end; ++block)
                            run_block(frame, scratch, block * kStreamedColumns);
@@ -53,12 +48,6 @@ class FewRowsKernel final : public CpuKernel {
   }
 
  private:
-  std::vector<int> leading_axes() const {
-    std::vector<int> axes(tiles_.col_axis);
-    std::iota(axes.begin(), axes.end(), 0);
-    return axes;
-  }
-
   void run_block(const Frame& frame, std::byte* scratch, int64_t first) const {
     const int64_t cols = std::min(kStreamedColumns, b_.dims.back() - first);
     const int64_t offset = b_.offset + first * b_.strides.back();
@@ -66,12 +55,8 @@ class FewRowsKernel final : public CpuKernel {
                              b_.strides.back(), a_.dims.back(), cols};
     std::byte* sums = scratch + epilogue_.scratch_bytes();
     dots_.multiply({sums, kStreamedColumns, 1}, frame.shared, rows_.count(), columns);
-    Index index;
-    index[tiles_.col_axis] = first;
-    row_groups_.for_each(0, row_groups_.count(), index, [&] {
-      epilogue_.run(frame, scratch, index, tiles_.rows, cols, sums);
-      sums += tiles_.rows * kStreamedColumns * bytes_;
-    });
+    const Index no_batch{};
+    epilogue_.run(frame, scratch, {no_batch, 0, rows_.count(), first}, sums);
   }
 
   View a_;
@@ -80,27 +65,26 @@ class FewRowsKernel final : public CpuKernel {
   FlatAxes rows_;
   int64_t bytes_;
   int64_t packed_row_bytes_;
-  Tiling tiles_;  // Of the epilogue, whose rows may span several axes.
-  Grid row_groups_;
-  TileProgram epilogue_;
+  Epilogue epilogue_;
 };
 
 }  // namespace
 
-std::unique_ptr<CpuKernel> prepare_few_rows(const Matmul& core, Kernel& kernel,
-                                            const Target& target) {
-  const View& b = kernel.operands[1];
-  const std::optional<Dots> dots = vector_loops().dots(b.dtype);
-  if (!dots || core.depth_axes != 1) return nullptr;
-  const Extents dims = product_dims(kernel.operands[0], b, 1);
+bool has_few_rows(const Kernel& product, bool is_in_loop) {
+  const View& b = product.operands[1];
+  if (!vector_loops().dots(b.dtype) || std::get<Matmul>(product.core).depth_axes != 1) return false;
+  const Extents dims = product_dims(product.operands[0], b, 1);
   const int64_t rows = dims.end()[-2];
   const bool is_single = element_count(dims) == rows * dims.back();
   const bool has_long_columns =
       b.strides.end()[-2] == 1 && b.dims.end()[-2] >= kLeastStreamingDepth;
-  const int64_t most_rows = target.steady.empty() ? kMostStreamingRows : kMostStreamingRowsInALoop;
-  if (!is_single || !has_long_columns || rows > most_rows || dims.back() < kStreamedColumns)
-    return nullptr;
-  return std::make_unique<FewRowsKernel>(kernel, target, *dots);
+  return is_single && has_long_columns && dims.back() >= kStreamedColumns &&
+         rows <= (is_in_loop ? kMostStreamingRowsInALoop : kMostStreamingRows);
+}
+
+std::unique_ptr<CpuKernel> prepare_few_rows(Kernel& product, const Target& target) {
+  return std::make_unique<FewRowsKernel>(product, target,
+                                         vector_loops().dots(product.operands[1].dtype).value());
 }
 
 }  // namespace weft::detail::cpu

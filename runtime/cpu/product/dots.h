@@ -2,7 +2,7 @@
 // Linear's weight are. It reads that factor where it lies.
 #pragma once
 
-#include <weft/runtime/cpu/gemm.h>
+#include <weft/runtime/cpu/product/gemm.h>
 
 namespace weft::detail::cpu {
 

@@ -5,6 +5,8 @@
 #include <weft/graph/dtype.h>
 #include <weft/runtime/cpu/tile.h>
 
+#include "weft/runtime/cpu/product/lookahead.h"
+
 namespace weft::detail::cpu {
 
 /// Element (i, k) lies at `row_offsets[i] + depth_offsets[k]`.
@@ -25,6 +27,12 @@ struct RightFactor {
   int64_t cols;
 };
 
+/// Packed columns.
+struct Panels {
+  const std::byte* data;
+  int64_t height;  ///< The rows from one panel to the next.
+};
+
 /// The parts of a matrix product that run on one thread.
 struct Gemm {
   /// The block that one pass keeps in vector registers.
@@ -38,10 +46,10 @@ struct Gemm {
   /// (i, k) goes to `(i - i % register_rows) * depth + i % register_rows + k * register_rows`.
   void (*pack_left)(const LeftFactor& a, std::byte* blocks);
 
-  /// Stores `a * panels` in `c`, or adds it. The rows of `c`
-  /// are padded to `register_cols`. An element's value does not depend on its neighbours.
-  void (*multiply)(const Tile& c, bool adds, const LeftFactor& a, const std::byte* panels,
-                   int64_t cols);
+  /// Stores `a * b` in `c`, or adds it. The rows of `c` are padded to `register_cols`. An element's
+  /// value does not depend on its neighbours. Meanwhile it works through `ahead`.
+  void (*multiply)(const Tile& c, bool adds, const LeftFactor& a, const Panels& b, int64_t cols,
+                   Lookahead& ahead);
 
   /// Adds a whole number of vectors to others.
   void (*add)(std::byte* to, const std::byte* from, int64_t count);

@@ -1,19 +1,26 @@
 // The GEMM driver. For each block of the result it packs B, multiplies one strip of rows after
 // another, and runs the fused map on each strip while it is still in cache.
 #include <weft/graph/product_dims.h>
-#include <weft/runtime/cpu/few_rows.h>
-#include <weft/runtime/cpu/flat_axes.h>
-#include <weft/runtime/cpu/matmul_strategy.h>
-#include <weft/runtime/cpu/tile_program.h>
+#include <weft/runtime/cpu/product/epilogue.h>
+#include <weft/runtime/cpu/product/few_rows.h>
+#include <weft/runtime/cpu/product/flat_axes.h>
+#include <weft/runtime/cpu/product/matmul_strategy.h>
 #include <weft/runtime/cpu/vector_loops.h>
 
 #include <utility>
 
+#include "weft/runtime/cpu/product/packed_factor.h"
+#include "weft/runtime/cpu/product/winograd.h"
+
 namespace weft::detail::cpu {
 namespace {
 
-// The rows that are multiplied between two runs of the fused map; twice as many if they are packed.
-constexpr int64_t kStripRows = 24;
+// The rows that are multiplied between two runs of the fused map.
+int64_t strip_rows_for(int64_t cols, bool are_packed) {
+  constexpr int64_t kLeastRows = 24;
+  constexpr int64_t kLeastElements = 1024;
+  return round_up(ceil_div(kLeastElements, cols), kLeastRows * (are_packed ? 2 : 1));
+}
 
 class MatmulKernel final : public CpuKernel {
  public:
@@ -34,25 +41,20 @@ class MatmulKernel final : public CpuKernel {
                     a_depth_.inner_stride() > gemm_.register_cols &&
                     blocks_.cols > 2 * gemm_.register_cols),
         stride_(round_up(blocks_.cols, gemm_.register_cols)),
-        tiles_{kernel.after.dims, static_cast<int>(kernel.after.dims.size()) - 2,
-               static_cast<int>(kernel.after.dims.size()) - 1,
-               std::clamp<int64_t>(TileProgram::capacity(kernel.after) / blocks_.cols, 1,
-                                   blocks_.rows),
-               blocks_.cols},
-        strip_rows_(
-            std::min(blocks_.rows, round_up(tiles_.rows, kStripRows * (packs_left_ ? 2 : 1)))),
+        strip_rows_(std::min(blocks_.rows, strip_rows_for(blocks_.cols, packs_left_))),
         plain_result_(plain_result(kernel.after)),
-        epilogue_(std::move(kernel.after), tiles_, target.buffers, stride_) {
+        epilogue_(std::move(kernel.after), batch_axes_, strip_rows_, blocks_.cols, stride_, target),
+        whole_(b_, core.depth_axes),
+        is_packed_(core.packing == Packing::panels) {
     const auto take = [&](int64_t bytes) {
       return std::exchange(scratch_bytes_, scratch_bytes_ + round_up(bytes));
     };
     if (LoopMemory* const memory = target.steady_in(b_.buffer))
-      kept_ =
-          memory->reserve(grid_.count() / ceil_div(a_rows_.count(), blocks_.rows) * column_bytes());
+      kept_ = memory->reserve(whole_.bytes());
     const int64_t depth = strategy_.depth_per_pass;
     take(epilogue_.scratch_bytes());
     tables_at_ = take((2 * strip_rows_ + 3 * depth) * int64_t{sizeof(int64_t)});
-    panels_at_ = take(kept_ ? 0 : depth * stride_ * bytes_);
+    panels_at_ = take(kept_ || is_packed_ ? 0 : depth * stride_ * bytes_);
     packed_at_ =
         take(packs_left_ ? round_up(strip_rows_, gemm_.register_rows) * depth * bytes_ : 0);
     const int64_t kept_rows = strategy_.takes_one_pass ? strip_rows_ : blocks_.rows;
@@ -65,8 +67,10 @@ class MatmulKernel final : public CpuKernel {
     return strategy_.parts == 1 ? 0 : strategy_.parts * grid_.count() * block_bytes();
   }
 
+  int64_t tasks() const override { return strategy_.parts * grid_.count(); }
+
   void run(const Frame& frame) const override {
-    if (kept_ && kept_->needs_filling()) pack_all(frame);
+    if (kept_ && kept_->needs_filling()) whole_.pack(frame, kept_->data());
     if (strategy_.parts > 1) return run_in_parts(frame);
     const int64_t work = strategy_.work + element_count(blocks_.dims) * epilogue_.work();
     frame.parallel_for(grid_.count(), work, [&](int64_t begin, int64_t end, std::byte* scratch) {
@@ -86,9 +90,6 @@ class MatmulKernel final : public CpuKernel {
   };
 
   int64_t block_bytes() const { return round_up(blocks_.rows * stride_ * bytes_); }
-
-  // Of the panels of a block, over the whole depth.
-  int64_t column_bytes() const { return a_depth_.count() * stride_ * bytes_; }
 
   // Where the sums go, if nothing is done with them and the register blocks fit there.
   std::optional<View> plain_result(const Stage& after) const {
@@ -115,7 +116,7 @@ class MatmulKernel final : public CpuKernel {
         for (int64_t part = 1; part < parts; ++part) {
           gemm_.add(saved(block), saved(part * blocks + block), rows * stride_);
         }
-        finish(frame, scratch, index, rows, saved(block++));
+        epilogue_.run(frame, scratch, block_at(index, rows), saved(block++));
       });
     };
     frame.parallel_for(parts * blocks, strategy_.work, sum_parts);
@@ -139,36 +140,58 @@ class MatmulKernel final : public CpuKernel {
     }
   }
 
-  std::byte* panels_of(std::byte* scratch, const Index& index, const Pass& pass) const {
-    if (!kept_) return scratch + panels_at_;
-    int64_t batch = 0;
-    for (int axis = 0; axis < batch_axes_; ++axis) batch = batch * blocks_.dims[axis] + index[axis];
-    const int64_t across = ceil_div(b_.dims.back(), blocks_.cols);
-    const int64_t column = batch * across + index[blocks_.col_axis] / blocks_.cols;
-    return kept_->data() + column * column_bytes() + pass.first * stride_ * bytes_;
+  Epilogue::Block block_at(const Index& index, int64_t rows) const {
+    return {index, index[blocks_.row_axis], rows, index[blocks_.col_axis]};
   }
 
-  void pack(const Frame& frame, std::byte* scratch, const Index& index, const Pass& pass) const {
+  // Of a factor that was packed as a whole.
+  Panels packed_panels(const Frame& frame, const Index& index, int64_t first, int64_t col) const {
+    int64_t batch = 0;
+    for (int axis = 0; axis < batch_axes_; ++axis) batch = batch * blocks_.dims[axis] + index[axis];
+    return whole_.from(kept_ ? kept_->data() : frame.start_of(b_), batch, first, col);
+  }
+
+  const std::byte* column_of_b(const Frame& frame, const Index& index, int64_t col) const {
+    return batch_of(frame, b_, index) + col * b_.strides.back() * size_of(b_.dtype);
+  }
+
+  Panels panels_of(const Frame& frame, std::byte* scratch, const Index& index,
+                   const Pass& pass) const {
+    const int64_t col = index[blocks_.col_axis];
+    if (kept_ || is_packed_) return packed_panels(frame, index, pass.first, col);
     int64_t* const offsets =
         reinterpret_cast<int64_t*>(scratch + tables_at_) + strip_rows_ + strategy_.depth_per_pass;
     b_depth_.offsets(pass.first, pass.depth, offsets);
-    const int64_t step = b_.strides.back();
-    const std::byte* const b =
-        batch_of(frame, b_, index) + index[blocks_.col_axis] * step * size_of(b_.dtype);
-    gemm_.pack_right({b, offsets, step, pass.depth, blocks_.cols_at(index)},
-                     panels_of(scratch, index, pass));
+    gemm_.pack_right({column_of_b(frame, index, col), offsets, b_.strides.back(), pass.depth,
+                      blocks_.cols_at(index)},
+                     scratch + panels_at_);
+    return {scratch + panels_at_, pass.depth};
   }
 
-  void pack_all(const Frame& frame) const {
-    frame.parallel_for(
-        grid_.count(), b_.size(), [&](int64_t begin, int64_t end, std::byte* scratch) {
-          Index index;
-          grid_.for_each(begin, end, index, [&] {
-            if (index[blocks_.row_axis] != 0) return;
-            for (int64_t part = 0; part < strategy_.parts; ++part)
-              for_each_pass(part, [&](const Pass& pass) { pack(frame, scratch, index, pass); });
-          });
-        });
+  // Adds one of so many slices of what the next pass reads of B, or else the next block.
+  void look_ahead_in_b(const Frame& frame, const Index& index, const Pass& pass, int64_t slice,
+                       int64_t slices, Lookahead& ahead) const {
+    const int64_t first = pass.is_last ? 0 : pass.first + pass.depth;
+    const int64_t col = index[blocks_.col_axis] + (pass.is_last ? blocks_.cols : 0);
+    const int64_t cols = std::min(blocks_.cols, b_.dims.back() - col);
+    const int64_t depth = std::min(strategy_.depth_per_pass, a_depth_.count() - first);
+    if (cols <= 0 || kept_) return;
+    const auto add = [&](const std::byte* start, int64_t row_bytes, int64_t rows, int64_t stride) {
+      const int64_t top = rows * slice / slices;
+      ahead.add(start + top * stride, row_bytes, rows * (slice + 1) / slices - top, stride);
+    };
+    if (is_packed_) {
+      const int64_t row_bytes = gemm_.register_cols * bytes_;
+      return add(packed_panels(frame, index, first, col).data, depth * row_bytes,
+                 ceil_div(cols, gemm_.register_cols), a_depth_.count() * row_bytes);
+    }
+    if (!b_depth_.is_even()) return;
+    const int64_t bytes = size_of(b_.dtype);
+    const int64_t down = b_depth_.inner_stride() * bytes;
+    const int64_t across = b_.strides.back() * bytes;
+    const std::byte* const start = column_of_b(frame, index, col) + first * down;
+    if (across == bytes) return add(start, cols * bytes, depth, down);
+    if (down == bytes) add(start, depth * bytes, cols, across);
   }
 
   void run_block(const Frame& frame, std::byte* scratch, Index& index, int64_t part,
@@ -184,8 +207,7 @@ class MatmulKernel final : public CpuKernel {
       const int64_t depth = pass.depth;
       const bool finishes = strategy_.parts == 1 && !plain_result_ && pass.is_last;
       a_depth_.offsets(pass.first, depth, a_depth);
-      if (!kept_) pack(frame, scratch, index, pass);
-      const std::byte* const panels = panels_of(scratch, index, pass);
+      const Panels panels = panels_of(frame, scratch, index, pass);
       const LeftFactor packed = packs_left_ ? packed_left(scratch, depth) : LeftFactor{};
       for (row = top; row < bottom; row += strip_rows_) {
         const int64_t rows = std::min(strip_rows_, bottom - row);
@@ -200,8 +222,14 @@ class MatmulKernel final : public CpuKernel {
         const Tile strip = plain_result_ ? Tile{frame.address(*plain_result_, index.data(), bytes_),
                                                 plain_result_->strides[blocks_.row_axis], 1}
                                          : Tile{sums + kept_row * stride_ * bytes_, stride_, 1};
-        gemm_.multiply(strip, !pass.is_first, left, panels, cols);
-        if (finishes) finish(frame, scratch, index, rows, strip.data);
+        Lookahead ahead;
+        if (finishes) epilogue_.look_ahead(frame, block_at(index, rows), ahead);
+        if (strategy_.has_large_right_factor) {
+          look_ahead_in_b(frame, index, pass, (row - top) / strip_rows_,
+                          ceil_div(bottom - top, strip_rows_), ahead);
+        }
+        gemm_.multiply(strip, !pass.is_first, left, panels, cols, ahead);
+        if (finishes) epilogue_.run(frame, scratch, block_at(index, rows), strip.data);
       }
     });
     row = top;
@@ -221,24 +249,6 @@ class MatmulKernel final : public CpuKernel {
     return {scratch + packed_at_, rows, depths, strip_rows_, depth};
   }
 
-  // Runs the epilogue on the sums of so many rows, from the one at `index` on.
-  void finish(const Frame& frame, std::byte* scratch, const Index& index, int64_t rows,
-              std::byte* sums) const {
-    Index at;
-    std::copy_n(index.begin(), batch_axes_, at.begin());
-    at[tiles_.col_axis] = index[blocks_.col_axis];
-    for (int64_t row = 0; row < rows;) {
-      int64_t rest = index[blocks_.row_axis] + row;
-      for (int axis = tiles_.row_axis; axis > batch_axes_; rest /= tiles_.dims[axis--]) {
-        at[axis] = rest % tiles_.dims[axis];
-      }
-      at[batch_axes_] = rest;
-      const int64_t count = std::min(tiles_.rows_at(at), rows - row);
-      epilogue_.run(frame, scratch, at, count, tiles_.cols_at(at), sums + row * stride_ * bytes_);
-      row += count;
-    }
-  }
-
   View a_;
   View b_;
   int batch_axes_;
@@ -252,10 +262,11 @@ class MatmulKernel final : public CpuKernel {
   Grid grid_;
   bool packs_left_;
   int64_t stride_;
-  Tiling tiles_;  // Of the epilogue.
   int64_t strip_rows_;
   std::optional<View> plain_result_;
-  TileProgram epilogue_;
+  Epilogue epilogue_;
+  WholePanels whole_;
+  bool is_packed_;  // By another kernel.
   // All of B, packed, where a loop runs this kernel again on the same B.
   mutable std::optional<LoopMemory::Share> kept_;
   // The parts of a thread's scratch, after that of the epilogue.
@@ -269,8 +280,9 @@ class MatmulKernel final : public CpuKernel {
 }  // namespace
 
 std::unique_ptr<CpuKernel> prepare(const Matmul& core, Kernel& kernel, const Target& target) {
-  if (std::unique_ptr<CpuKernel> streaming = prepare_few_rows(core, kernel, target))
-    return streaming;
+  if (core.packing == Packing::panels) return std::make_unique<MatmulKernel>(core, kernel, target);
+  if (core.packing != Packing::none) return prepare_winograd(core.packing, kernel, target);
+  if (has_few_rows(kernel, !target.steady.empty())) return prepare_few_rows(kernel, target);
   // Only the right factor may be of a half type.
   if (!is_half(kernel.operands[1].dtype)) orient_product(kernel);
   return std::make_unique<MatmulKernel>(core, kernel, target);

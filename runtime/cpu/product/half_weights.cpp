@@ -1,5 +1,5 @@
 #include <weft/runtime/backend/narrow_factors.h>
-#include <weft/runtime/cpu/half_weights.h>
+#include <weft/runtime/cpu/product/half_weights.h>
 
 namespace weft::detail::cpu {
 

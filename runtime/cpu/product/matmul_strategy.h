@@ -1,7 +1,7 @@
 #pragma once
 
-#include <weft/runtime/cpu/gemm.h>
 #include <weft/runtime/cpu/grid.h>
+#include <weft/runtime/cpu/product/gemm.h>
 
 namespace weft::detail::cpu {
 
@@ -20,6 +20,7 @@ struct MatmulStrategy {
   /// A block takes the depth in passes, for each of which its packed columns of B stay in L2.
   int64_t depth_per_pass;
   bool takes_one_pass;
+  bool has_large_right_factor;
   Tiling blocks;
   /// In the thread pool's unit.
   int64_t work;
