@@ -61,6 +61,10 @@ class OpContext final : public ComputeContext {
                             const std::vector<ViewType>& outputs) {
     return submit({call, outputs, operands});
   }
+  std::optional<std::vector<View>> offer(Offer call) {
+    call.source = frame_.source;
+    return sink_.consider(call);
+  }
   /// Hands on a request that is known to be valid.
   std::vector<View> submit(Request request);
 

@@ -8,6 +8,8 @@
 
 #include <variant>
 
+#include "weft/graph/library_calls.h"
+
 namespace weft::detail {
 
 struct Tape;
@@ -109,12 +111,23 @@ struct Request {
   }
 };
 
+/// A call that has either results or destinations.
+struct Offer {
+  library::Call call;
+  std::vector<View> views;
+  std::vector<ViewType> results = {};
+  std::vector<View> destinations = {};  ///< Of buffers that the op has allocated.
+  Node source = {};
+};
+
 class RequestSink {
  public:
   virtual ~RequestSink() = default;
 
   /// Returns a view for each of the request's results.
   virtual std::vector<View> submit(const Request& request) = 0;
+  /// The same, or nothing if it refuses.
+  virtual std::optional<std::vector<View>> consider(const Offer& /*offer*/) { return std::nullopt; }
   /// The op of `source` has returned `view`, in whatever order of memory it chose.
   virtual void note_result(const View& view, const Node& source) = 0;
   /// The elements of `sizes`, which are i64, for the feeds of the call that is being planned.

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "weft/graph/op_context.h"
+
 namespace weft::detail {
 namespace {
 
@@ -110,7 +112,23 @@ AttentionKernels::Softmax AttentionKernels::softmax_of_all() const {
   return all;
 }
 
+std::optional<std::vector<View>> AttentionKernels::offer_forward() const {
+  if (std::max(queries_, keys_) > kMostLength) return std::nullopt;
+  const Extents batch(q_.dims.begin(), q_.dims.begin() + row_axis_);
+  const int stored_axis = library::Attention::stored_axis_of_queries(q_.rank());
+  Extents stored = batch;
+  stored.insert(stored.begin() + stored_axis, queries_);
+  stored.push_back(v_.dims.back());
+  std::optional<std::vector<View>> results = OpContext::of(context_).offer(
+      {.call = library::Attention{causal_, scale_},
+       .views = {q_, k_, v_, mask_},
+       .results = {{stored, q_.dtype}, {matrices(batch, 2, queries_), q_.dtype}}});
+  if (results) results->front() = results->front().move_axis(stored_axis, row_axis_);
+  return results;
+}
+
 View AttentionKernels::output() const {
+  if (const auto results = offer_forward()) return results->front();
   const Extents& dims = context_.output_dims();
   View whole = with_heads_adjacent(context_.allocate({element_count(dims)}, q_.dtype), 0, dims);
   for (const Span queries : blocks_of(queries_)) {
@@ -128,6 +146,12 @@ View AttentionKernels::output() const {
 void AttentionKernels::gradients(const View& output, const View& gradient,
                                  const std::array<View, 3>& into) const {
   const auto& [at_q, at_k, at_v] = into;
+  if (const auto forward = offer_forward()) {
+    const Offer backward{.call = library::AttentionGradients{{causal_, scale_}},
+                         .views = {q_, k_, v_, mask_, output, forward->back(), gradient},
+                         .destinations = {at_q, at_k, at_v}};
+    if (OpContext::of(context_).offer(backward)) return;
+  }
   const auto [max, inverse_total] = softmax_of_all();
   const View scaled = context_.map(gradient.dims, Expr(gradient) * flipped(inverse_total));
   const View along_output = flipped(

@@ -1,5 +1,6 @@
-// Attention and its gradients from the usual kernels, one block of queries or keys at a time. Only
-// one block's scores exist at once, and blocks that a causal mask hides are left out.
+// Attention and its gradients, where the back end does not take them whole: from the usual kernels,
+// one block of queries or keys at a time. Only one block's scores exist at once, and blocks that a
+// causal mask hides are left out.
 #pragma once
 
 #include <weft/graph/compute_context.h>
@@ -41,6 +42,8 @@ class AttentionKernels {
     View inverse_total;
   };
 
+  /// The results of library::Attention, if the back end takes it.
+  std::optional<std::vector<View>> offer_forward() const;
   static std::vector<Span> blocks_of(int64_t length);
   View rows(const View& x, Span span) const { return x.slice(row_axis_, span.first, span.count); }
   View flipped(const View& x) const { return x.move_axis(row_axis_, row_axis_ + 1); }

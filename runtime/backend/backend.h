@@ -42,6 +42,9 @@ class Backend {
   virtual void upload(std::span<const std::byte> from, std::byte* to) = 0;
   virtual void download(const std::byte* from, std::span<std::byte> to) = 0;
 
+  /// Whether it wants this library call whole.
+  virtual bool takes(const Offer& /*offer*/) const { return false; }
+
   /// Those that rewrite a recorded list to suit the device, before the ones that all back ends
   /// share.
   virtual std::span<const Pass> own_passes() const { return {}; }

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "weft/runtime/cpu/attention/attention.h"
 #include "weft/runtime/cpu/generator/code_store.h"
 #include "weft/runtime/cpu/product/packing_passes.h"
 
@@ -86,6 +87,8 @@ class CpuBackend final : public Backend {
   void download(const std::byte* from, std::span<std::byte> to) override {
     std::copy_n(from, to.size(), to.begin());
   }
+
+  bool takes(const Offer& offer) const override { return takes_attention(offer); }
 
   std::span<const Pass> own_passes() const override { return {&kReadHalfWeights, 1}; }
 

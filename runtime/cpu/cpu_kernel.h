@@ -86,6 +86,7 @@ std::unique_ptr<CpuKernel> prepare(const Uniform& core, Kernel& kernel, const Ta
 std::unique_ptr<CpuKernel> prepare(const Check& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Host& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Routine& core, Kernel& kernel, const Target& target);
+std::unique_ptr<CpuKernel> prepare(const LibraryCall& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Collective& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Await& core, Kernel& kernel, const Target& target);
 std::unique_ptr<CpuKernel> prepare(const Loop& core, Kernel& kernel, const Target& target);

@@ -4,6 +4,7 @@
 #include <weft/runtime/cpu/product/dots.h>
 #include <weft/runtime/cpu/reduce_loops.h>
 
+#include "weft/runtime/cpu/attention/attention_loops.h"
 #include "weft/runtime/cpu/product/winograd_loops.h"
 
 namespace weft::detail::cpu {
@@ -29,6 +30,8 @@ struct VectorLoops {
   /// By the dtype of the right factor. The rows and the sums of bf16 are f32.
   std::optional<Dots> (*dots)(DType dtype);
   WinogradLoops (*winograd)(int side);
+  AttentionLoops (*attention)();
+  CacheLoops (*cache)(DType dtype);
   ReduceLoops (*reduce)(Reducer reducer, DType dtype);
 
   /// Writes elements `[first, first + count)` of a draw to `out`; `first` is a multiple of 4.

@@ -160,4 +160,8 @@ void emit(const Pack& /*core*/, Kernel& /*kernel*/, Program& /*program*/) {
   fail("the CUDA back end takes no packed factors");
 }
 
+void emit(const LibraryCall& /*core*/, Kernel& /*kernel*/, Program& /*program*/) {
+  fail("the CUDA back end takes no library calls");
+}
+
 }  // namespace weft::detail::cuda

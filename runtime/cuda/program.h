@@ -151,6 +151,7 @@ void emit(const Uniform& core, Kernel& kernel, Program& program);
 void emit(const Check& core, Kernel& kernel, Program& program);
 void emit(const Host& core, Kernel& kernel, Program& program);
 void emit(const Routine& core, Kernel& kernel, Program& program);
+void emit(const LibraryCall& core, Kernel& kernel, Program& program);
 void emit(const Collective& core, Kernel& kernel, Program& program);
 void emit(const Await& core, Kernel& kernel, Program& program);
 void emit(const Loop& core, Kernel& kernel, Program& program);

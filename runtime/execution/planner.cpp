@@ -14,7 +14,7 @@ namespace weft::detail {
 namespace {
 
 struct LoopThrift {
-  int64_t most_batched_bytes = RecorderOptions().most_batched_bytes;
+  int64_t most_batched_bytes = RecorderOptions::kUsualBatchedBytes;
   bool checkpoints = false;
 };
 
@@ -45,7 +45,8 @@ PlannedStep lowered_step(const Signature& signature, std::span<const Tensor> fee
       .lazy_reshape = executor.options.lazy_reshape,
       .most_batched_bytes = thrift.most_batched_bytes,
       .checkpoints_loops = thrift.checkpoints,
-      .clears_stacks = signature.clears_stacks};
+      .clears_stacks = signature.clears_stacks,
+      .takes = [&](const Offer& offer) { return executor.backend->takes(offer); }};
   step.list = lower_step(signature, feeds, recording, evaluate_on_host);
   return step;
 }
@@ -55,7 +56,8 @@ KeepDerived keeper_for(PlannedStep& step, const Signature& signature,
   return [&, next = std::ssize(signature.variables)](
              const Derivation& derivation) mutable -> std::optional<int64_t> {
     std::vector<std::string> sources;
-    for (const int64_t source : derivation.sources) sources.push_back(signature.variables[source].name());
+    for (const int64_t source : derivation.sources)
+      sources.push_back(name_of(signature.variables[source]));
     const std::shared_ptr<DerivedValues> values =
         executor.derived.find_or_add(derivation, sources, passes_of(executor));
     if (values == nullptr) return std::nullopt;

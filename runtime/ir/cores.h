@@ -14,6 +14,7 @@ struct KernelList;
 Cost no_arithmetic(const Kernel& kernel);
 Cost cost_of_reduction(const Kernel& kernel);
 Cost cost_of_product(const Kernel& kernel);
+Cost cost_of_library_call(const Kernel& kernel);
 
 struct Map {
   static constexpr Traits kTraits{.name = "map",
@@ -169,6 +170,19 @@ struct Routine {
   bool operator==(const Routine&) const = default;
 };
 
+/// What the back end has taken whole. Its operands are the views of the call.
+struct LibraryCall {
+  static constexpr Traits kTraits{.name = "library",
+                                  .can_fail = false,
+                                  .effects = Effects::none,
+                                  .fusing = Fusing::never,
+                                  .timing = Timing::in_turn,
+                                  .cost = cost_of_library_call};
+
+  library::Call call;
+  bool operator==(const LibraryCall&) const = default;
+};
+
 /// Starts an exchange between the ranks, in place in its first output. The second is scratch.
 struct Collective {
   static constexpr Traits kTraits{.name = "collective",
@@ -216,6 +230,6 @@ struct Loop {
 };
 
 using Core = std::variant<Map, Reduce, Matmul, Pack, Scan, Gather, Scatter, Uniform, Check, Host,
-                          Routine, Collective, Await, Loop>;
+                          Routine, LibraryCall, Collective, Await, Loop>;
 
 }  // namespace weft::detail

@@ -28,6 +28,8 @@ KernelSummary::KernelSummary(const Kernel& kernel, const std::vector<Buffer>& bu
                          loop->reverse ? ", in reverse" : "");
     return;
   }
+  if (const auto* library = std::get_if<LibraryCall>(&kernel.core))
+    kind_ = std::visit([](const auto& call) { return call.kName; }, library->call);
   if (const auto* product = std::get_if<Matmul>(&kernel.core)) {
     if (product->packing == Packing::winograd_2) kind_ = "Winograd 2 x 2 product";
     if (product->packing == Packing::winograd_4) kind_ = "Winograd 4 x 4 product";

@@ -45,6 +45,16 @@ std::vector<View> Recorder::submit(const Request& request) {
   return std::visit(results_of_kind, request.kind);
 }
 
+std::optional<std::vector<View>> Recorder::consider(const Offer& offer) {
+  if (!options_.takes || !options_.takes(offer)) return std::nullopt;
+  issuer_.act_for(offer.source);
+  Kernel kernel{.core = LibraryCall{offer.call}, .outputs = offer.destinations};
+  for (const View& view : offer.views) kernel.operands.push_back(issuer_.in_memory(view));
+  if (offer.destinations.empty()) return issuer_.issue_all(std::move(kernel), offer.results);
+  issuer_.issue_write(std::move(kernel));
+  return std::vector<View>();
+}
+
 void Recorder::note_result(const View& view, const Node& source) {
   if (issuer_.was_made_for(source, view)) layouts_.note_result(view);
 }

@@ -10,14 +10,18 @@
 namespace weft::detail {
 
 struct RecorderOptions {
+  static constexpr int64_t kUsualBatchedBytes = int64_t{256} << 20;
+
   ConstantFolder fold = nullptr;
   Place place = {};
   bool lazy_reshape = true;
   /// Of a value that is computed for many steps or rows at once. More of them go in several blocks.
-  int64_t most_batched_bytes = int64_t{256} << 20;
+  int64_t most_batched_bytes = kUsualBatchedBytes;
   bool checkpoints_loops = false;
   /// Whether all loops fill the rows of steps that they do not take with zeros.
   bool clears_stacks = false;
+  /// Whether the back end wants a library call whole. Without this it takes none.
+  std::function<bool(const Offer&)> takes = {};
 };
 
 /// Runs a list whose one result is i64, on the feeds of the call that is being planned. A plan made
@@ -36,6 +40,7 @@ class Recorder final : public RequestSink {
   const Place& place() const { return options_.place; }
 
   std::vector<View> submit(const Request& request) override;
+  std::optional<std::vector<View>> consider(const Offer& offer) override;
   void note_result(const View& view, const Node& source) override;
   std::vector<int64_t> evaluate(const View& sizes) override;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace weft::detail::cpu {
 
@@ -67,8 +68,11 @@ int LaneBuilder::compute(const Instruction& instruction, const std::array<int, 3
     case ScalarFn::subtract: return subtract(a, b);
     case ScalarFn::multiply: return multiply(a, b);
     case ScalarFn::divide: return divide(a, b);
-    case ScalarFn::minimum: return choose(Comparison::unordered, a, a, a, lesser(a, b));
+    case ScalarFn::minimum:
+      if (is_normal_constant(b)) return lesser(b, a);
+      return choose(Comparison::unordered, a, a, a, lesser(a, b));
     case ScalarFn::maximum:
+      if (is_normal_constant(b)) return greater(b, a);
       if (b == zero) return choose(Comparison::not_less_equal, a, zero, a, zero);
       return choose(Comparison::unordered, a, a, a, greater(a, b));
     case ScalarFn::chain: return chain(a, b);
@@ -93,6 +97,11 @@ int LaneBuilder::bits(uint32_t value) {
   const auto found = std::ranges::find(program_.code, wanted);
   return found == program_.code.end() ? emit(wanted)
                                       : static_cast<int>(found - program_.code.begin());
+}
+
+bool LaneBuilder::is_normal_constant(int value) const {
+  const LaneInstruction& made = program_.code[value];
+  return made.kind == Kind::constant && std::isnormal(std::bit_cast<float>(made.bits));
 }
 
 int LaneBuilder::emit(const LaneInstruction& instruction) {

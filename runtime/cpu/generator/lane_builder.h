@@ -43,6 +43,7 @@ class LaneBuilder {
   int emit(const LaneInstruction& instruction);
   int apply(Kind kind, int a, int b = -1) { return emit({kind, {a, b, -1, -1}}); }
   int bits(uint32_t value);
+  bool is_normal_constant(int value) const;
   int choose(Comparison comparison, int a, int b, int x, int y);
   int truth_of(Comparison comparison, int a, int b);
   int select(int condition, int x, int y);

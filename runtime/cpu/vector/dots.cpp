@@ -58,16 +58,6 @@ class TypedDots {
     if constexpr (Part + 1 < kParts) add_part<Rows, Part + 1>(sums, a, a_stride, b, k);
   }
 
-  static T total_of(Vec<T> lanes) {
-    if constexpr (kHasPacket<T>) {
-      return Eigen::internal::predux<Packet<T>>(lanes);
-    } else {
-      T total = 0;
-      for (int lane = 0; lane < kLanes<T>; ++lane) total += lanes[lane];
-      return total;
-    }
-  }
-
   // Columns beyond the last repeat it, and are not stored.
   template <int Rows>
   [[gnu::noinline]] static void block(T* c, int64_t c_stride, const T* a, const DotColumns& b,

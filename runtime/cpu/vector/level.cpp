@@ -12,6 +12,8 @@ extern constinit const VectorLoops kLoops{.needs = WEFT_FEATURES_OF_THIS_FILE,
                                           .gemm = gemm_for,
                                           .dots = dots_for,
                                           .winograd = winograd_loops,
+                                          .attention = attention_loops,
+                                          .cache = cache_loops,
                                           .reduce = reduce_loops,
                                           .fill_uniform = fill_uniform};
 

@@ -14,6 +14,8 @@ TileLoop iota_loop(int64_t element_bytes);
 Gemm gemm_for(DType dtype);
 std::optional<Dots> dots_for(DType dtype);
 WinogradLoops winograd_loops(int side);
+AttentionLoops attention_loops();
+CacheLoops cache_loops(DType dtype);
 ReduceLoops reduce_loops(Reducer reducer, DType dtype);
 void fill_uniform(DType dtype, uint64_t key, uint64_t counter, int64_t first, int64_t count,
                   std::byte* out);

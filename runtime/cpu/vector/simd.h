@@ -85,6 +85,17 @@ inline V multiply_add(V a, V b, V c) {
   }
 }
 
+template <class V>
+inline Lane<V> total_of(V lanes) {
+  if constexpr (kHasPacket<Lane<V>>) {
+    return Eigen::internal::predux<Packet<Lane<V>>>(lanes);
+  } else {
+    Lane<V> total = 0;
+    for (int lane = 0; lane < kLanes<Lane<V>>; ++lane) total += lanes[lane];
+    return total;
+  }
+}
+
 /// `x`, raised to `low` where it is below. NaN stays NaN.
 template <class V>
 inline V at_least(V x, V low) {
