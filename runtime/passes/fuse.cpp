@@ -98,6 +98,16 @@ std::optional<Extents> with_split_rows(const Extents& product, const Extents& re
   return dims;
 }
 
+// Whether a large result would be stored an element here and an element there. A map of its own can
+// go in the order of memory instead.
+bool is_scattered(const Stage& epilogue) {
+  constexpr int64_t kCachedElements = 1 << 15;
+  const View& stored = epilogue.stores[0].view;
+  const auto jumps = [](int64_t stride) { return std::abs(stride) > 1; };
+  return stored.size() > kCachedElements &&
+         std::all_of(stored.strides.end() - 2, stored.strides.end(), jumps);
+}
+
 // Moves the map `consumer` to the indices of the core's result, and makes it the core's epilogue.
 bool adopt_core(Kernel& producer, Kernel& consumer, const View& view, bool keep_store) {
   const std::vector<int> order = memory_order(view);
@@ -107,7 +117,8 @@ bool adopt_core(Kernel& producer, Kernel& consumer, const View& view, bool keep_
     const std::optional<Extents> split = with_split_rows(dims, view.transpose(order).dims);
     if (split) epilogue = reshaped(consumer.after, order, *split);
   }
-  if (!epilogue) return false;
+  if (!epilogue || (producer.traits().fusing == Fusing::product && is_scattered(*epilogue)))
+    return false;
   const View result = *producer.after.stores[0].view.reshape(epilogue->dims);
   splice(producer.after, *epilogue, result, keep_store);
   consumer = std::move(producer);

@@ -16,6 +16,8 @@ struct DotColumns {
 struct Dots {
   /// Packed rows are filled up with zeros to a multiple of this.
   int64_t depth_unit;
+  /// More would fill the lanes of a vector well enough by themselves.
+  int64_t most_rows;
 
   /// Copies a row, whose elements are `stride` apart, into the order in which `multiply` reads it.
   void (*pack_row)(const std::byte* row, int64_t stride, int64_t depth, std::byte* packed);

@@ -42,7 +42,8 @@ struct Gemm {
   /// Copies `b` into panels that are `register_cols` wide, the last one filled up with zeros.
   void (*pack_right)(const RightFactor& b, std::byte* panels);
 
-  /// Copies a factor whose rows are neighbours in memory into blocks of `register_rows`. Element
+  /// Copies a factor whose rows are mostly neighbours in memory into up to 64 blocks of
+  /// `register_rows`. Element
   /// (i, k) goes to `(i - i % register_rows) * depth + i % register_rows + k * register_rows`.
   void (*pack_left)(const LeftFactor& a, std::byte* blocks);
 

@@ -97,8 +97,7 @@ constexpr int64_t kRowsAhead = 16;
 
 template <class Stored>
 V widened(const Stored* from, int64_t stride) {
-  const intptr_t later = reinterpret_cast<intptr_t>(from) + kRowsAhead * stride * sizeof(Stored);
-  __builtin_prefetch(reinterpret_cast<const void*>(later));  // NOLINT(performance-no-int-to-ptr)
+  prefetch(from, kRowsAhead * stride * int64_t{sizeof(Stored)});
   if constexpr (std::is_same_v<Stored, float>) {
     return load(from);
   } else {

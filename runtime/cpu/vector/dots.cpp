@@ -13,15 +13,16 @@ namespace {
 template <class T, class Stored>
 class TypedDots {
  public:
-  static Dots table() { return {kUnit, pack_row, multiply}; }
+  static Dots table() {
+    return {kUnit, kLanes<T> > 8 ? 2 * kMostRows : kMostRows, pack_row, multiply};
+  }
 
  private:
   static constexpr int kParts = sizeof(T) / sizeof(Stored);  // NOLINT(bugprone-sizeof-expression)
   static constexpr int64_t kUnit = kParts * kLanes<T>;
-  static constexpr int kMostRows = 3;
-  static constexpr int kColumns = 4;
+  static constexpr int kMostRows = 4;
   // Far enough ahead for memory's latency. A factor that is worth this kernel is rarely in a cache.
-  static constexpr int64_t kColumnsAhead = 2 * kColumns;
+  static constexpr int64_t kBytesAhead = 768;
 
   static void pack_row(const std::byte* row, int64_t stride, int64_t depth, std::byte* packed) {
     const T* const from = reinterpret_cast<const T*>(row);
@@ -42,71 +43,82 @@ class TypedDots {
     return reinterpret_cast<Vec<T>>(words);
   }
 
-  template <int Rows, int Part>
-  [[gnu::always_inline]] static void add_part(Vec<T> (&sums)[Rows][kColumns], const T* a,
+  template <int Rows, size_t Columns, int Part>
+  [[gnu::always_inline]] static void add_part(Vec<T> (&sums)[Rows][Columns], const T* a,
                                               int64_t a_stride,
-                                              const std::array<const Stored*, kColumns>& b,
+                                              const std::array<const Stored*, Columns>& b,
                                               int64_t k) {
+    Vec<T> right[Columns];
 #pragma GCC unroll 4
-    for (int col = 0; col < kColumns; ++col) {
-      const Vec<T> right = widened<Part>(b[col] + k);
+    for (size_t col = 0; col < Columns; ++col) right[col] = widened<Part>(b[col] + k);
 #pragma GCC unroll 4
-      for (int row = 0; row < Rows; ++row)
-        sums[row][col] =
-            multiply_add(load(a + row * a_stride + Part * kLanes<T>), right, sums[row][col]);
+    for (int row = 0; row < Rows; ++row) {
+      const Vec<T> left = load(a + row * a_stride + Part * kLanes<T>);
+#pragma GCC unroll 4
+      for (size_t col = 0; col < Columns; ++col)
+        sums[row][col] = multiply_add(left, right[col], sums[row][col]);
     }
-    if constexpr (Part + 1 < kParts) add_part<Rows, Part + 1>(sums, a, a_stride, b, k);
+    if constexpr (Part + 1 < kParts) add_part<Rows, Columns, Part + 1>(sums, a, a_stride, b, k);
   }
 
-  // Columns beyond the last repeat it, and are not stored.
-  template <int Rows>
+  // Of the columns `first`, `first + gap` and so on. Those beyond the last repeat it, and are not
+  // stored.
+  template <int Rows, size_t Columns>
   [[gnu::noinline]] static void block(T* c, int64_t c_stride, const T* a, const DotColumns& b,
-                                      int64_t first, bool prefetches) {
+                                      int64_t first, int64_t gap) {
     const int64_t a_stride = round_up(b.depth, kUnit);
     const int64_t whole = b.depth - b.depth % kUnit;
-    std::array<const Stored*, kColumns> columns;
-    for (int col = 0; col < kColumns; ++col) {
-      const int64_t index = first + col < b.cols ? first + col : b.cols - 1;
-      columns[col] = reinterpret_cast<const Stored*>(b.data) + index * b.stride;
+    std::array<const Stored*, Columns> columns;
+    for (int64_t index = first; const Stored*& column : columns) {
+      column = reinterpret_cast<const Stored*>(b.data) +
+               (index < b.cols ? index : b.cols - 1) * b.stride;
+      index += gap;
     }
-    const int64_t ahead = prefetches ? kColumnsAhead * b.stride * int64_t{sizeof(Stored)} : 0;
-    Vec<T> sums[Rows][kColumns] = {};
+    Vec<T> sums[Rows][Columns] = {};
     for (int64_t k = 0; k < whole; k += kUnit) {
 #pragma GCC unroll 4
-      for (const Stored* column : columns) {
-        const intptr_t address = reinterpret_cast<intptr_t>(column + k) + ahead;
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie beyond the factor.
-        __builtin_prefetch(reinterpret_cast<const void*>(address));
-      }
-      add_part<Rows, 0>(sums, a + k, a_stride, columns, k);
+      for (const Stored* column : columns) prefetch(column + k, kBytesAhead);
+      add_part<Rows, Columns, 0>(sums, a + k, a_stride, columns, k);
     }
     if (whole < b.depth) {
-      Stored tails[kColumns][kUnit] = {};
-      for (int col = 0; col < kColumns; ++col) {
+      Stored tails[Columns][kUnit] = {};
+      for (size_t col = 0; col < Columns; ++col) {
         std::memcpy(tails[col], columns[col] + whole, (b.depth - whole) * sizeof(Stored));
         columns[col] = tails[col];
       }
-      add_part<Rows, 0>(sums, a + whole, a_stride, columns, 0);
+      add_part<Rows, Columns, 0>(sums, a + whole, a_stride, columns, 0);
     }
 #pragma GCC unroll 4
     for (int row = 0; row < Rows; ++row) {
 #pragma GCC unroll 4
-      for (int col = 0; col < kColumns; ++col) {
-        if (first + col < b.cols) c[row * c_stride + first + col] = total_of(sums[row][col]);
+      for (int col = 0; col < int{Columns}; ++col) {
+        const int64_t index = first + col * gap;
+        if (index < b.cols) c[row * c_stride + index] = total_of(sums[row][col]);
+      }
+    }
+  }
+
+  // The columns of a block lie far apart. Each then goes on in memory where the last one ended, and
+  // memory is fastest for a few such long streams.
+  template <size_t Columns>
+  static void multiply_in_streams(const Tile& c, const T* a, int64_t rows, const DotColumns& b) {
+    constexpr std::array kByRows{block<1, Columns>, block<2, Columns>, block<3, Columns>,
+                                 block<kMostRows, Columns>};
+    const int64_t gap = ceil_div(b.cols, Columns);
+    for (int64_t first = 0; first < gap; ++first) {
+      for (int64_t row = 0; row < rows; row += kMostRows) {
+        const int64_t count = rows - row < kMostRows ? rows - row : kMostRows;
+        kByRows[count - 1](c.row<T>(row), c.row_stride, a + row * round_up(b.depth, kUnit), b,
+                           first, gap);
       }
     }
   }
 
   static void multiply(const Tile& c, const std::byte* packed, int64_t rows, const DotColumns& b) {
-    constexpr std::array kByRows{block<1>, block<2>, block<kMostRows>};
     const T* const a = reinterpret_cast<const T*>(packed);
-    for (int64_t first = 0; first < b.cols; first += kColumns) {
-      for (int64_t row = 0; row < rows; row += kMostRows) {
-        const int64_t count = rows - row < kMostRows ? rows - row : kMostRows;
-        kByRows[count - 1](c.row<T>(row), c.row_stride, a + row * round_up(b.depth, kUnit), b,
-                           first, row == 0);
-      }
-    }
+    // With 16 registers, there is no room for more sums.
+    if (kVectorBytes < 64 && rows > 2) return multiply_in_streams<3>(c, a, rows, b);
+    multiply_in_streams<4>(c, a, rows, b);
   }
 };
 

@@ -92,14 +92,24 @@ class TypedGemm {
   static void pack_left(const LeftFactor& a, std::byte* blocks) {
     T* const to = reinterpret_cast<T*>(blocks);
     const int64_t depth = a.depth;
-    const int64_t whole = a.rows - a.rows % kRows;
+    const int64_t rows = a.rows;
+    const int64_t* const offsets = a.row_offsets;
+    uint64_t adjacent = 0;  // A bit for each block whose rows are neighbours in memory.
+    for (int64_t row = 0; row + kRows <= rows; row += kRows) {
+      bool are_neighbours = true;
+      for (int64_t i = 1; i < kRows; ++i) are_neighbours &= offsets[row + i] == offsets[row] + i;
+      adjacent |= uint64_t{are_neighbours} << (row / kRows);
+    }
     for (int64_t k = 0; k < depth; ++k) {
-      const T* from = reinterpret_cast<const T*>(a.data) + *a.row_offsets + a.depth_offsets[k];
-      for (int64_t row = 0; row < whole; row += kRows) {
-        std::memcpy(to + row * depth + k * kRows, from + row, kRows * sizeof(T));
-      }
-      for (int64_t row = whole; row < a.rows; ++row) {
-        to[whole * depth + k * kRows + row - whole] = from[row];
+      const T* from = reinterpret_cast<const T*>(a.data) + a.depth_offsets[k];
+      for (int64_t row = 0; row < rows; row += kRows) {
+        T* const block = to + row * depth + k * kRows;
+        if ((adjacent >> (row / kRows) & 1U) != 0) {
+          std::memcpy(block, from + offsets[row], kRows * sizeof(T));
+        } else {
+          for (int64_t i = 0; i < smaller(kRows, rows - row); ++i)
+            block[i] = from[offsets[row + i]];
+        }
       }
     }
   }

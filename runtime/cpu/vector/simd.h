@@ -60,6 +60,12 @@ inline void store(T* to, Vec<T> vector) {
   std::memcpy(to, &vector, sizeof vector);
 }
 
+/// Asks for the line that lies so many bytes on, which may be beyond any object.
+inline void prefetch(const void* from, int64_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<intptr_t>(from) + bytes));
+}
+
 /// `count` elements that lie `stride` apart. The other lanes repeat the first.
 template <class T>
 inline Vec<T> gather(const T* from, int64_t stride, int64_t count) {
