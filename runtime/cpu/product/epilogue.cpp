@@ -8,14 +8,13 @@ int64_t bytes_of_core(const Stage& stage) {
   return size_of(std::ranges::find(stage.code, Instruction::Kind::core, &Instruction::kind)->dtype);
 }
 
-std::vector<View> large_operands_of(Stage& stage, const Target& target) {
-  constexpr int64_t kLargeBytes = 256 << 10;
+std::vector<View> large_operands_of(const Stage& stage, const Target& target) {
+  constexpr int64_t kLargeBytes = 1 << 20;
   std::vector<View> large;
-  for (const View* view : views_of(stage)) {
-    const bool is_large = view->size() * size_of(view->dtype) >= kLargeBytes &&
-                          !is_broadcast(*view) && view->strides.back() == 1 &&
-                          target.buffers[view->buffer].kind != Buffer::Kind::iota;
-    if (is_large && std::ranges::count(large, *view) == 0) large.push_back(*view);
+  for (const View& view : stage.loads) {
+    const bool is_large = view.size() * size_of(view.dtype) >= kLargeBytes && !is_broadcast(view) &&
+                          target.buffers[view.buffer].kind != Buffer::Kind::iota;
+    if (is_large && view.strides.back() == 1) large.push_back(view);
   }
   return large;
 }

@@ -167,16 +167,6 @@ class MatmulKernel final : public CpuKernel {
     return {scratch + panels_at_, pass.depth};
   }
 
-  // `a` is where the pass starts in the first row.
-  void look_ahead_in_a(const std::byte* a, int64_t row, int64_t rows, int64_t depth,
-                       Lookahead& ahead) const {
-    if (!a_rows_.is_even() || !a_depth_.is_even()) return;
-    const int64_t down = a_rows_.inner_stride() * bytes_;
-    const int64_t across = a_depth_.inner_stride() * bytes_;
-    if (across == bytes_) return ahead.add(a + row * down, depth * bytes_, rows, down);
-    if (down == bytes_) ahead.add(a + row * down, rows * bytes_, depth, across);
-  }
-
   // Adds one of so many slices of what the next pass reads of B, or else the next block.
   void look_ahead_in_b(const Frame& frame, const Index& index, const Pass& pass, int64_t slice,
                        int64_t slices, Lookahead& ahead) const {
@@ -233,9 +223,6 @@ class MatmulKernel final : public CpuKernel {
                                          : Tile{sums + kept_row * stride_ * bytes_, stride_, 1};
         Lookahead ahead;
         if (finishes) epilogue_.look_ahead(frame, block_at(index, rows), ahead);
-        if (strategy_.has_large_left_factor && row + rows < bottom)
-          look_ahead_in_a(a + a_depth[0] * bytes_, row + rows,
-                          std::min(strip_rows_, bottom - row - rows), depth, ahead);
         if (strategy_.has_large_right_factor) {
           look_ahead_in_b(frame, index, pass, (row - top) / strip_rows_,
                           ceil_div(bottom - top, strip_rows_), ahead);

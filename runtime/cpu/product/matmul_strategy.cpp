@@ -37,7 +37,6 @@ MatmulStrategy::MatmulStrategy(const Extents& dims, int64_t results, int64_t dep
   parts = count_parts(dims, depth);
   depth_per_pass = even_piece(ceil_div(depth, parts), kMaxDepth, 16);
   takes_one_pass = depth_per_pass == depth;
-  has_large_left_factor = rows * depth * element_bytes > 2 * kPanelsBytes;
   has_large_right_factor = depth * cols * element_bytes > kPanelsBytes;
   work = batches * rows * round_up(cols, gemm.register_cols) * depth / kProductsPerOperation;
 

@@ -20,9 +20,7 @@ struct MatmulStrategy {
   /// A block takes the depth in passes, for each of which its packed columns of B stay in L2.
   int64_t depth_per_pass;
   bool takes_one_pass;
-  /// Such a factor is not expected in the cache.
-  bool has_large_left_factor;
-  bool has_large_right_factor;
+  bool has_large_right_factor;  ///< One that is not expected in the cache.
   Tiling blocks;
   /// In the thread pool's unit.
   int64_t work;

@@ -25,7 +25,7 @@ std::optional<WinogradShape> WinogradShape::of(const Kernel& product) {
 // Costs are multiply-adds, for each pair of a channel and a column.
 Packing WinogradShape::cheapest(bool has_lasting_weight) const {
   constexpr double kCostOfTransformedValue = 16;
-  const double cost_of_tap = has_lasting_weight ? 7 : 40;
+  const double cost_of_tap = has_lasting_weight ? 4 : 60;
   const double cost_of_tile = 1 + kCostOfTransformedValue / static_cast<double>(channels) +
                               kCostOfTransformedValue / static_cast<double>(cols);
   Packing best = Packing::none;
