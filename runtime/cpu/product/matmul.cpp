@@ -34,11 +34,10 @@ class MatmulKernel final : public CpuKernel {
         bytes_(size_of(a_.dtype)),
         gemm_(vector_loops().gemm(b_.dtype)),
         strategy_(product_dims(a_, b_, core.depth_axes), std::ssize(kernel.after.stores),
-                  a_depth_.count(), bytes_, gemm_, target.threads),
+                  a_depth_.count(), bytes_, gemm_, is_left_transposed(), target.threads),
         blocks_(strategy_.blocks),
         grid_(blocks_),
-        packs_left_(a_rows_.inner_stride() == 1 && a_depth_.inner_stride() > gemm_.register_cols &&
-                    blocks_.cols > 2 * gemm_.register_cols),
+        packs_left_(is_left_transposed() && blocks_.cols > 2 * gemm_.register_cols),
         stride_(round_up(blocks_.cols, gemm_.register_cols)),
         strip_rows_(std::min(blocks_.rows, strip_rows_for(blocks_.cols, packs_left_))),
         plain_result_(plain_result(kernel.after)),
@@ -87,6 +86,10 @@ class MatmulKernel final : public CpuKernel {
     bool is_first;
     bool is_last;
   };
+
+  bool is_left_transposed() const {
+    return a_rows_.inner_stride() == 1 && a_depth_.inner_stride() > gemm_.register_cols;
+  }
 
   int64_t block_bytes() const { return round_up(blocks_.rows * stride_ * bytes_); }
 

@@ -13,7 +13,9 @@ constexpr int64_t kPanelsBytes = 256 << 10;
 constexpr int64_t kSumsBytes = 128 << 10;
 constexpr int64_t kMaxParts = 16;
 constexpr int64_t kLeastDepthPerPart = 256;
-constexpr int64_t kTasksPerThread = 8;
+constexpr int64_t kFewThreads = 4;
+constexpr int64_t kLeastTasksPerThread = 4;
+constexpr int64_t kTasksPerThread = 8;  // So many need not divide evenly.
 // Multiply-adds that cost as much as one simple operation of a map.
 constexpr int64_t kProductsPerOperation = 2;
 
@@ -29,7 +31,8 @@ int64_t count_parts(const Extents& dims, int64_t depth) {
 }
 
 MatmulStrategy::MatmulStrategy(const Extents& dims, int64_t results, int64_t depth,
-                               int64_t element_bytes, const Gemm& gemm, int threads) {
+                               int64_t element_bytes, const Gemm& gemm, bool is_left_transposed,
+                               int threads) {
   const int col_axis = static_cast<int>(dims.size()) - 1;
   const int64_t rows = dims[col_axis - 1];
   const int64_t cols = dims[col_axis];
@@ -40,22 +43,34 @@ MatmulStrategy::MatmulStrategy(const Extents& dims, int64_t results, int64_t dep
   has_large_right_factor = depth * cols * element_bytes > kPanelsBytes;
   work = batches * rows * round_up(cols, gemm.register_cols) * depth / kProductsPerOperation;
 
+  // Each block packs its rows of a transposed A again, so there wide blocks are worth leaving L2.
+  const int64_t room = is_left_transposed ? 4 : 1;
   int64_t across =
-      ceil_div(cols, std::min(kMaxSide, kPanelsBytes / element_bytes / depth_per_pass));
+      ceil_div(cols, std::min(kMaxSide, room * kPanelsBytes / element_bytes / depth_per_pass));
   // Between passes the sums wait in L2 too.
-  const int64_t waiting_rows = kSumsBytes / element_bytes / ceil_div(cols, across);
+  const int64_t waiting_rows = room * kSumsBytes / element_bytes / ceil_div(cols, across);
   int64_t down = ceil_div(rows, takes_one_pass ? kMaxSide : std::min(waiting_rows, kMaxSide));
 
-  // Other kernels give each thread the same rows, and lines that change cores are slow. So the
-  // threads share out the rows, unless reading all of B in each would cost even more.
-  const bool by_rows = depth * cols <= rows * (depth + results * cols);
   const int64_t shares = std::clamp<int64_t>(work / ThreadPool::kWorthForking, 1, threads);
   const auto is_balanced = [&](int64_t tasks) {
     return tasks % shares == 0 || tasks >= kTasksPerThread * shares;
   };
-  int64_t& cuts = by_rows ? down : across;
-  const int64_t most_cuts = by_rows ? rows / gemm.register_rows : cols / gemm.register_cols;
-  while (cuts < most_cuts && !is_balanced(batches * parts * cuts)) ++cuts;
+  // Other kernels give each thread the same rows, and lines that change cores are slow. So a few
+  // threads share out the rows, unless reading all of B in each would cost even more.
+  const bool by_rows = depth * cols <= rows * (depth + results * cols);
+  const int64_t most_down = rows / gemm.register_rows;
+  const int64_t most_across = cols / gemm.register_cols;
+  if (shares <= kFewThreads) {
+    int64_t& cuts = by_rows ? down : across;
+    while (cuts < (by_rows ? most_down : most_across) && !is_balanced(batches * parts * cuts))
+      ++cuts;
+  }
+  // Many threads get blocks that are about square, which read the least.
+  while (shares > kFewThreads && batches * parts * down * across < kLeastTasksPerThread * shares &&
+         (down < most_down || across < most_across)) {
+    const bool is_tall = rows / down > cols / across;
+    ++(across >= most_across || (is_tall && down < most_down) ? down : across);
+  }
   blocks = {dims, col_axis - 1, col_axis,
             std::min(rows, round_up(ceil_div(rows, down), gemm.register_rows)),
             std::min(cols, round_up(ceil_div(cols, across), gemm.register_cols))};

@@ -25,7 +25,9 @@ std::optional<WinogradShape> WinogradShape::of(const Kernel& product) {
 // Costs are multiply-adds, for each pair of a channel and a column.
 Packing WinogradShape::cheapest(bool has_lasting_weight) const {
   constexpr double kCostOfTransformedValue = 16;
-  const double cost_of_tap = has_lasting_weight ? 4 : 60;
+  // A tap that lasts comes from memory while the products run. Any other is first made and written.
+  constexpr double kCostOfReadingATap = 13;
+  constexpr double kCostOfMakingATap = 40;
   const double cost_of_tile = 1 + kCostOfTransformedValue / static_cast<double>(channels) +
                               kCostOfTransformedValue / static_cast<double>(cols);
   Packing best = Packing::none;
@@ -33,7 +35,10 @@ Packing WinogradShape::cheapest(bool has_lasting_weight) const {
   for (const Packing packing : {Packing::winograd_2, Packing::winograd_4}) {
     const int side = tile_side(packing);
     const auto tiles = static_cast<double>(images * ceil_div(height, side) * ceil_div(width, side));
-    const double cost = (side + 2) * (side + 2) * (tiles * cost_of_tile + cost_of_tap);
+    const double products = tiles * cost_of_tile;
+    const double of_point =
+        has_lasting_weight ? std::max(products, kCostOfReadingATap) : products + kCostOfMakingATap;
+    const double cost = (side + 2) * (side + 2) * of_point;
     if (cost < least) best = packing;
     least = std::min(least, cost);
   }
