@@ -5,6 +5,15 @@
 namespace weft::detail {
 
 /// A placeholder or a variable: a node whose value the executor supplies.
+/// An Initializer that depends on its arguments alone, and so may run on any thread.
+struct PureInitializer {
+  Tensor operator()(const Shape& shape, DType dtype, uint64_t seed) const {
+    return draw(shape, dtype, seed);
+  }
+
+  Initializer draw;
+};
+
 struct LeafInfo {
   std::string name;
   Initializer initializer = {};  ///< Empty for a placeholder.

@@ -31,6 +31,14 @@ Features allowed_features() {
 
 }  // namespace
 
+std::optional<bool> switch_in_environment(const char* name) {
+  const char* const setting = std::getenv(name);
+  const std::string_view wish = setting != nullptr ? setting : "";
+  if (wish.empty()) return std::nullopt;
+  if (wish != "0" && wish != "1") fail("{} must be 0 or 1, not '{}'", name, wish);
+  return wish == "1";
+}
+
 size_t best_level(std::span<const Features> needs) {
   if (const std::vector<const char*> lacking = lacking_among(needs[0]); !lacking.empty()) {
     fail(

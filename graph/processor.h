@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 // The x86 extensions that such code may use, as X(bit, name, compiler's macro).
@@ -29,6 +30,9 @@ using Features = uint32_t;
 
 constexpr Features kAvx2Features = 0x1f;
 constexpr Features kAvx512Features = 0x1ff;
+
+/// An environment variable that is 0, 1 or not set. Throws for anything else.
+std::optional<bool> switch_in_environment(const char* name);
 
 /// The position of the last level that this processor has and WEFT_CPU_LEVEL allows. That variable
 /// cannot rule out the first, but if the processor lacks even that, this throws.

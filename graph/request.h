@@ -3,12 +3,11 @@
 #pragma once
 
 #include <weft/graph/compute_context.h>
+#include <weft/graph/library_calls.h>
 #include <weft/graph/routine.h>
 #include <weft/graph/steps.h>
 
 #include <variant>
-
-#include "weft/graph/library_calls.h"
 
 namespace weft::detail {
 

@@ -1,4 +1,5 @@
 #include <weft/graph/format.h>
+#include <weft/graph/leaf_info.h>
 #include <weft/graph/term.h>
 #include <weft/nn/draws.h>
 #include <weft/nn/init.h>
@@ -62,7 +63,7 @@ Tensor drawn_values(void (*draw)(uint64_t&, std::span<double>), const Shape& sha
 
 // Mean 0 and variance `gain^2 / fan`, where the fan is `out_share` of the way from in to out.
 Initializer by_fan(bool is_uniform, double gain, double out_share) {
-  return [=](const Shape& shape, DType dtype, uint64_t seed) {
+  return detail::PureInitializer{[=](const Shape& shape, DType dtype, uint64_t seed) {
     if (shape.rank() < 2) detail::fail("this initializer needs at least two axes, not {}", shape);
     const auto count = static_cast<double>(shape.element_count().value());
     if (count == 0) return Tensor::zeros(shape, dtype);
@@ -71,15 +72,15 @@ Initializer by_fan(bool is_uniform, double gain, double out_share) {
     const double stddev = gain / std::sqrt(std::lerp(fan_in, fan_out, out_share));
     const double bound = std::numbers::sqrt3 * stddev;
     return (is_uniform ? uniform(-bound, bound) : normal(0, stddev))(shape, dtype, seed);
-  };
+  }};
 }
 
 }  // namespace
 
 Initializer constant(double value) {
-  return [value](const Shape& shape, DType dtype, uint64_t /*seed*/) {
+  return detail::PureInitializer{[value](const Shape& shape, DType dtype, uint64_t /*seed*/) {
     return Tensor::full(shape, value, dtype);
-  };
+  }};
 }
 
 Initializer zeros() { return constant(0); }
@@ -87,7 +88,7 @@ Initializer ones() { return constant(1); }
 
 Initializer uniform(double low, double high) {
   if (!(low <= high)) detail::fail("init::uniform: [{}, {}) is not a range", low, high);
-  return [=](const Shape& shape, DType dtype, uint64_t seed) {
+  return detail::PureInitializer{[=](const Shape& shape, DType dtype, uint64_t seed) {
     detail::require_dtype(dtype, detail::DTypes::floats);
     const std::pair ends = ends_within(low, high, dtype);
     // The width of the range may be too large for a double, but not its half.
@@ -97,16 +98,16 @@ Initializer uniform(double low, double high) {
     return drawn_values(detail::draw_uniform, shape, dtype, seed, [=](double x) {
       return std::clamp((start + width * x) * unit, ends.first, ends.second);
     });
-  };
+  }};
 }
 
 Initializer normal(double mean, double stddev) {
   if (!(stddev >= 0)) detail::fail("init::normal: the standard deviation cannot be {}", stddev);
-  return [=](const Shape& shape, DType dtype, uint64_t seed) {
+  return detail::PureInitializer{[=](const Shape& shape, DType dtype, uint64_t seed) {
     detail::require_dtype(dtype, detail::DTypes::floats);
     return drawn_values(detail::draw_normal, shape, dtype, seed,
                         [=](double x) { return mean + stddev * x; });
-  };
+  }};
 }
 
 Initializer xavier_uniform(double gain) { return by_fan(true, gain, 0.5); }

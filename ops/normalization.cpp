@@ -265,9 +265,8 @@ Node batch_norm(const Operand& x, const Node& mean, const Node& variance, const 
     const PerChannel fit{x};
     Node result = in_arithmetic_dtype(x, [&](const Node& wide) {
       const Node centred = wide * kHeadroom - fit(mean, "mean") * kHeadroom;
-      const Node y =
-          centred * (rsqrt(fit(variance, "variance") + checked_eps(options)) / kHeadroom);
-      return affine(y, gain, bias, fit);
+      const Node inverse = rsqrt(fit(variance, "variance") + checked_eps(options)) / kHeadroom;
+      return affine(centred * affine(inverse, gain, {}, fit), {}, bias, fit);
     });
     if (!gain.has_value() || !bias.has_value()) return result;
     return described_as(

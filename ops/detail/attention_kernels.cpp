@@ -1,10 +1,9 @@
 #include <weft/graph/format.h>
+#include <weft/graph/op_context.h>
 #include <weft/ops/detail/attention_kernels.h>
 
 #include <algorithm>
 #include <cmath>
-
-#include "weft/graph/op_context.h"
 
 namespace weft::detail {
 namespace {

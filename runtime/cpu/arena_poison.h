@@ -21,10 +21,13 @@ class ArenaPoison {
  public:
   struct Lifetimes {
     explicit Lifetimes(const KernelList& list);
+    /// The kernel at `first` does the work of so many.
+    void join(size_t first, size_t count);
 
     struct Block {
       int buffer;
       int64_t bytes;
+      bool is_filled = true;  ///< With NaN, when it is born.
     };
     // Per kernel.
     std::vector<std::vector<Block>> born;
@@ -52,6 +55,7 @@ class ArenaPoison {
 struct ArenaPoison {
   struct Lifetimes {
     explicit Lifetimes(const KernelList& /*list*/) {}
+    static void join(size_t /*first*/, size_t /*count*/) {}
   };
 
   ArenaPoison(const Lifetimes& /*lifetimes*/, const Frame& /*frame*/) {}

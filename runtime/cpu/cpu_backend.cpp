@@ -1,16 +1,15 @@
+#include <weft/runtime/cpu/attention/attention.h>
 #include <weft/runtime/cpu/cpu_backend.h>
 #include <weft/runtime/cpu/float_mode.h>
+#include <weft/runtime/cpu/generator/code_store.h>
 #include <weft/runtime/cpu/kernel_sequence.h>
 #include <weft/runtime/cpu/processor_count.h>
 #include <weft/runtime/cpu/product/half_weights.h>
+#include <weft/runtime/cpu/product/packing_passes.h>
 #include <weft/runtime/cpu/vector_loops.h>
 #include <weft/runtime/device.h>
 
 #include <algorithm>
-
-#include "weft/runtime/cpu/attention/attention.h"
-#include "weft/runtime/cpu/generator/code_store.h"
-#include "weft/runtime/cpu/product/packing_passes.h"
 
 namespace weft {
 namespace detail::cpu {

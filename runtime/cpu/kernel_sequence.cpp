@@ -1,4 +1,5 @@
 #include <weft/runtime/cpu/kernel_sequence.h>
+#include <weft/runtime/cpu/row_run.h>
 
 #include <algorithm>
 #include <chrono>
@@ -6,12 +7,22 @@
 namespace weft::detail::cpu {
 
 KernelSequence::KernelSequence(KernelList& list, const Target& target) : lifetimes_(list) {
-  for (Kernel& kernel : list.kernels) {
+  for (const Kernel& kernel : list.kernels)
     positions_.push_back(positions_.back() + kernels_in(kernel));
+  while (kernels_.size() < list.kernels.size()) {
+    const size_t next = kernels_.size();
+    std::vector<std::unique_ptr<CpuKernel>> run =
+        prepare_row_run(std::span(list.kernels).subspan(next), target);
+    lifetimes_.join(next, run.size());
+    std::ranges::move(run, std::back_inserter(kernels_));
+    if (!run.empty()) continue;
+    Kernel& kernel = list.kernels[next];
     kernels_.push_back(
         std::visit([&](const auto& core) { return prepare(core, kernel, target); }, kernel.core));
-    scratch_bytes_ = std::max(scratch_bytes_, round_up(kernels_.back()->scratch_bytes()));
-    shared_bytes_ = std::max(shared_bytes_, round_up(kernels_.back()->shared_bytes()));
+  }
+  for (const std::unique_ptr<CpuKernel>& kernel : kernels_) {
+    scratch_bytes_ = std::max(scratch_bytes_, round_up(kernel->scratch_bytes()));
+    shared_bytes_ = std::max(shared_bytes_, round_up(kernel->shared_bytes()));
   }
 }
 

@@ -6,6 +6,8 @@ namespace weft::detail::cpu {
 namespace {
 
 constexpr int64_t kTransposedCols = 32;
+constexpr int64_t kFewSharedOperands = 4;
+constexpr int64_t kSharedElements = 2560;
 
 // The view whose order in memory the most others share, so that the fewest are transposed.
 View lead_of(const std::vector<View*>& views) {
@@ -28,6 +30,12 @@ Tiling tile_stage(Stage& stage, const Target& target) {
   const int64_t capacity = TileProgram::capacity(stage, col_axis, target);
   int row_axis = col_axis - 1;
   int64_t max_cols = capacity;
+  // What all rows read alike, as the taps of a depthwise convolution, should stay in L1.
+  const int64_t shared = std::ranges::count_if(views, [&](const View* view) {
+    return view->strides[row_axis] == 0 && view->strides[col_axis] == 1;
+  });
+  if (dims[row_axis] > 1 && shared > kFewSharedOperands)
+    max_cols = std::max(kTransposedCols, kSharedElements / shared);
   // A transposed operand is read in squares, so that each cache line is fetched once.
   for (const View* view : views) {
     const auto contiguous = std::ranges::find(view->strides, 1);

@@ -2,6 +2,7 @@
 // few groups, each is also split into parts that run in parallel. All of this depends on shapes
 // alone.
 #include <weft/runtime/cpu/reduce_strategy.h>
+#include <weft/runtime/cpu/row_run.h>
 #include <weft/runtime/cpu/tile_program.h>
 #include <weft/runtime/cpu/vector_loops.h>
 
@@ -22,7 +23,7 @@ std::optional<View> plain_result(const Stage& after, const ReduceStrategy& strat
   return fits ? view : std::nullopt;
 }
 
-class ReduceKernel final : public CpuKernel {
+class ReduceKernel final : public RowKernel {
  public:
   ReduceKernel(const Reduce& core, Kernel& kernel, const Target& target)
       : element_bytes_(size_of(kernel.before.code[kernel.before.result].dtype)),
@@ -60,6 +61,22 @@ class ReduceKernel final : public CpuKernel {
   }
 
   int64_t tasks() const override { return groups_.count() * parts_; }
+
+  int64_t work() const override { return work_; }
+
+  int64_t row_unit() const override {
+    const bool has_whole_rows =
+        strategy_.by_rows && parts_ == 1 && strategy_.tiling.dims.size() == 2;
+    return has_whole_rows ? strategy_.outputs() : 0;
+  }
+
+  void run_rows(const Frame& frame, std::byte* scratch, int64_t first, int64_t end) const override {
+    Index index;
+    groups_.for_each(first / row_unit(), ceil_div(end, row_unit()), index, [&] {
+      if (!fold_into_result(frame, scratch, index))
+        finish(frame, scratch, index, fold(frame, scratch, index, 0));
+    });
+  }
 
   void run(const Frame& frame) const override {
     const auto fold_parts = [&](int64_t begin, int64_t end, std::byte* scratch) {
@@ -215,6 +232,11 @@ class ReduceKernel final : public CpuKernel {
 }  // namespace
 
 std::unique_ptr<CpuKernel> prepare(const Reduce& core, Kernel& kernel, const Target& target) {
+  return std::make_unique<ReduceKernel>(core, kernel, target);
+}
+
+std::unique_ptr<RowKernel> prepare_by_rows(const Reduce& core, Kernel& kernel,
+                                           const Target& target) {
   return std::make_unique<ReduceKernel>(core, kernel, target);
 }
 

@@ -2,6 +2,7 @@
 #include <weft/runtime/cpu/tile_program.h>
 #include <weft/runtime/ir/loop_nest.h>
 
+#include <bit>
 #include <numeric>
 
 namespace weft::detail::cpu {
@@ -52,10 +53,12 @@ ReduceStrategy choose_strategy(const Reduce& core, Kernel& kernel, const Target&
     // A reducer may read a vector's worth of rows twice, so that much has to fit L2.
     const int64_t longest = kRereadBytes / bytes / std::min(dims[lane], loops.lanes);
     const int64_t cols = even_piece(dims[step], std::min(capacity, longest), 16);
-    const int64_t rows =
-        round_up(std::min(capacity / cols, most_outputs), in_place ? loops.lanes : 1);
-    return {
-        {dims, lane, step, std::clamp<int64_t>(rows, 1, dims[lane]), cols}, true, kept, reduced};
+    // A power of two, so that the reductions of a run over the same rows can stay in step.
+    const int64_t fitting =
+        std::max(std::min(capacity / cols, most_outputs), in_place ? loops.lanes : 1);
+    const auto rows =
+        static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(fitting + fitting / 2)));
+    return {{dims, lane, step, std::min(rows, dims[lane]), cols}, true, kept, reduced};
   }
   const int64_t streams = std::min(kColumnStreams, dims[step]);
   const int64_t cols = even_piece(dims[lane], in_place ? most_outputs : capacity / streams, 16);

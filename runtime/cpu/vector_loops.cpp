@@ -21,4 +21,14 @@ const VectorLoops& vector_loops() {
   return best;
 }
 
+bool prefers_bf16_pairs() {
+  const std::optional<bool> wish = switch_in_environment("WEFT_BF16_PAIRS");
+#if defined(__x86_64__)
+  // On Intel's processors the instruction is slower than two multiply-adds.
+  if ((vector_loops().needs & kAvx512Features) == kAvx512Features)
+    return __builtin_cpu_supports("avx512bf16") && wish.value_or(__builtin_cpu_is("amd"));
+#endif
+  return wish.value_or(false);
+}
+
 }  // namespace weft::detail::cpu

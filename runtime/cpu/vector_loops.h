@@ -1,11 +1,10 @@
 #pragma once
 
 #include <weft/graph/processor.h>
+#include <weft/runtime/cpu/attention/attention_loops.h>
 #include <weft/runtime/cpu/product/dots.h>
+#include <weft/runtime/cpu/product/winograd_loops.h>
 #include <weft/runtime/cpu/reduce_loops.h>
-
-#include "weft/runtime/cpu/attention/attention_loops.h"
-#include "weft/runtime/cpu/product/winograd_loops.h"
 
 namespace weft::detail::cpu {
 
@@ -25,8 +24,11 @@ struct VectorLoops {
   /// Writes the indices that `a` stands for; its `data` points at the first, as an int64_t.
   TileLoop (*iota)(int64_t element_bytes);
 
-  /// By the dtype of the right factor: a float or i64. For a half type, all else is f32.
-  Gemm (*gemm)(DType dtype);
+  /// By the dtypes of the factors: floats or i64. Packing widens a half type to f32.
+  Gemm (*gemm)(DType left, DType right);
+  /// For two factors of bf16, which packing leaves as they are. Its sums are f32. With AVX-512 it
+  /// needs the bf16 dot product.
+  Gemm (*gemm_of_pairs)();
   /// By the dtype of the right factor. The rows and the sums of bf16 are f32.
   std::optional<Dots> (*dots)(DType dtype);
   WinogradLoops (*winograd)(int side);
@@ -44,5 +46,8 @@ struct VectorLoops {
 
 /// The best for this processor. Throws if the build has none that it can run.
 const VectorLoops& vector_loops();
+
+/// Whether products of bf16 should take `gemm_of_pairs`. WEFT_BF16_PAIRS, 0 or 1, overrides that.
+bool prefers_bf16_pairs();
 
 }  // namespace weft::detail::cpu

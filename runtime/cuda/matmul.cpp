@@ -1,11 +1,10 @@
 // Products on cuBLAS. An operand that is no strided batch of matrices, such as the windows of a
 // convolution, is copied into scratch first, in pieces of a bounded size.
+#include <weft/graph/format.h>
 #include <weft/graph/product_dims.h>
 #include <weft/runtime/cuda/program.h>
 
 #include <algorithm>
-
-#include "weft/graph/format.h"
 
 namespace weft::detail::cuda {
 namespace {

@@ -1,4 +1,4 @@
-#include <weft/runtime/cuda/row_runs.h>
+#include <weft/runtime/backend/row_runs.h>
 #include <weft/runtime/cuda/step_sequence.h>
 
 #include <utility>
@@ -35,7 +35,9 @@ void StepSequence::add_kernels(std::vector<Kernel>& kernels, size_t end) {
   while (kernels_taken_ < end) {
     program.kernel = next_in_profile_;
     program.scratch_in_use = 0;
-    std::vector<Kernel> run = row_run(std::span(kernels).subspan(kernels_taken_), program.buffers);
+    constexpr int64_t kLongestRow = 8192;
+    std::vector<Kernel> run =
+        row_run(std::span(kernels).subspan(kernels_taken_), program.buffers, kLongestRow);
     if (run.size() > 1) {
       kernels_taken_ += run.size();
       next_in_profile_ += run.size();

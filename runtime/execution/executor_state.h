@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weft/runtime/execution/derived_store.h>
 #include <weft/runtime/execution/rank_sync.h>
 #include <weft/runtime/execution/variable_store.h>
 #include <weft/runtime/executor.h>
@@ -7,8 +8,6 @@
 #include <weft/runtime/ranks/team.h>
 
 #include <cstdlib>
-
-#include "weft/runtime/execution/derived_store.h"
 
 namespace weft::detail {
 
@@ -18,7 +17,7 @@ struct ExecutorState {
       : options(settings),
         backend(std::move(device)),
         team(ranks),
-        variables(*backend, settings.seed),
+        variables(*backend, settings.seed, settings.threads),
         derived(*backend, settings.derived_budget) {}
 
   /// Null unless this function runs on several ranks at once.

@@ -1,15 +1,11 @@
-#include <weft/graph/fingerprint.h>
 #include <weft/graph/format.h>
 #include <weft/graph/leaf_info.h>
+#include <weft/runtime/execution/drawn_ahead.h>
 #include <weft/runtime/execution/mismatches.h>
 #include <weft/runtime/execution/variable_store.h>
 
 namespace weft::detail {
 namespace {
-
-uint64_t seed_for(uint64_t seed, const std::string& name) {
-  return Fingerprint().add(fmt::format("{}/{}", seed, name)).value();
-}
 
 void require_variable(const Node& node) {
   if (!is_variable(node)) fail("expected a variable, not a {}", node.op().name());
@@ -100,8 +96,17 @@ void VariableStore::adopt(std::span<const Node> nodes) {
   const std::map<std::string, Node> fresh = new_among(nodes);
   require_waiting_entries_fit(fresh, contents_.waiting.must_be_complete);
   std::map<std::string, DeviceTensor> first_values;
+  std::vector<Node> unrestored;
+  for (const auto& [name, node] : fresh) {
+    if (!contents_.waiting.by_name.contains(name)) unrestored.push_back(node);
+  }
+  std::map<std::string, Tensor> drawn = drawn_ahead(unrestored, seed_, threads_);
   for (const auto& [name, node] : fresh) {
     if (contents_.variables.contains(name)) continue;
+    if (const auto value = drawn.extract(name)) {
+      first_values.emplace(name, DeviceTensor(backend_, value.mapped()));
+      continue;
+    }
     const auto entry = contents_.waiting.by_name.find(name);
     const bool is_restored = entry != contents_.waiting.by_name.end();
     first_values.emplace(name,

@@ -37,7 +37,9 @@ class VariableStore {
     bool has_functions = false;
   };
 
-  VariableStore(Backend& backend, uint64_t seed) : backend_(backend), seed_(seed) {}
+  /// `threads` draw first values, and 0 is one for each processor.
+  VariableStore(Backend& backend, uint64_t seed, int threads = 1)
+      : backend_(backend), seed_(seed), threads_(threads) {}
 
   /// The variables of a new function.
   std::vector<Variable*> bind(const std::vector<Node>& nodes);
@@ -70,6 +72,7 @@ class VariableStore {
 
   Backend& backend_;
   const uint64_t seed_;
+  const int threads_;
   Access::State users_ = 0;
   // Guards the members below. An initializer may call back, to start from another variable's value.
   std::recursive_mutex mutex_;

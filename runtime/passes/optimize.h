@@ -1,10 +1,9 @@
 #pragma once
 
+#include <weft/runtime/passes/derive.h>
 #include <weft/runtime/passes/passes.h>
 
 #include <functional>
-
-#include "weft/runtime/passes/derive.h"
 
 namespace weft::detail {
 

@@ -17,7 +17,7 @@ std::vector<int64_t> multiples_of(int64_t stride, int64_t count) {
 
 AttentionBlocks::AttentionBlocks(const library::Attention& call, const Kernel& kernel)
     : AttentionInputs(call, kernel),
-      gemm(vector_loops().gemm(DType::f32)),
+      gemm(vector_loops().gemm(DType::f32, DType::f32)),
       loops(vector_loops().attention()),
       copy_floats(vector_loops().copy(sizeof(float))),
       panel_cols(gemm.register_cols),

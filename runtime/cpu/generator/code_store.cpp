@@ -6,8 +6,6 @@
 
 #include <sys/mman.h>
 
-#include <cstdlib>
-
 namespace weft::detail::cpu {
 namespace {
 
@@ -23,23 +21,18 @@ std::shared_ptr<uint8_t> executable_copy_of(std::span<const uint8_t> code) {
   return mprotect(start, bytes, PROT_READ | PROT_EXEC) == 0 ? pages : nullptr;
 }
 
-bool is_generation_wanted() {
-  const char* const setting = std::getenv("WEFT_GENERATE_CODE");
-  const std::string_view wish = setting != nullptr ? setting : "";
-  if (wish == "0" || wish == "1") return wish == "1";
-  if (!wish.empty()) fail("WEFT_GENERATE_CODE must be 0 or 1, not '{}'", wish);
 #ifdef WEFT_POISONS_ARENAS
-  return false;  // AddressSanitizer cannot see what generated code touches.
+constexpr bool kGeneratesByDefault = false;  // AddressSanitizer cannot see what such code touches.
 #else
-  return true;
+constexpr bool kGeneratesByDefault = true;
 #endif
-}
 
 }  // namespace
 
 int lanes_of_generated_code() {
   const auto has = [](Features features) { return (vector_loops().needs & features) == features; };
-  if (!is_generation_wanted() || !has(kAvx2Features)) return 0;
+  const bool is_wanted = switch_in_environment("WEFT_GENERATE_CODE").value_or(kGeneratesByDefault);
+  if (!is_wanted || !has(kAvx2Features)) return 0;
   if (executable_copy_of(std::array<uint8_t, 1>{}) == nullptr) return 0;
   return has(kAvx512Features) ? 16 : 8;
 }

@@ -9,7 +9,6 @@
 namespace weft::detail::cpu {
 namespace {
 
-constexpr int64_t kMostStreamingRows = 32;
 // A loop packs its weights only once. This is also below the rows of a strand, so cutting a body
 // into strands never changes which kernel adds up a product.
 constexpr int64_t kMostStreamingRowsInALoop = 3;
@@ -116,7 +115,7 @@ class TurnedKernel final : public FewRowsKernel {
  public:
   TurnedKernel(Kernel& kernel, const Target& target)
       : FewRowsKernel(kernel, target),
-        gemm_(vector_loops().gemm(a_.dtype)),
+        gemm_(vector_loops().gemm(a_.dtype, a_.dtype)),
         copy_(vector_loops().copy(bytes_)),
         widen_(is_half(b_.dtype) ? vector_loops().cast(a_.dtype, b_.dtype) : nullptr),
         pass_depth_(even_piece(depth_, kMostDepth, 16)),

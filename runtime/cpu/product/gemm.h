@@ -3,9 +3,8 @@
 #pragma once
 
 #include <weft/graph/dtype.h>
+#include <weft/runtime/cpu/product/lookahead.h>
 #include <weft/runtime/cpu/tile.h>
-
-#include "weft/runtime/cpu/product/lookahead.h"
 
 namespace weft::detail::cpu {
 
@@ -35,17 +34,18 @@ struct Panels {
 
 /// The parts of a matrix product that run on one thread.
 struct Gemm {
+  static constexpr int64_t kLeftPadding = 32;
+
   /// The block that one pass keeps in vector registers.
   int64_t register_rows;
   int64_t register_cols;
 
   /// Copies `b` into panels that are `register_cols` wide, the last one filled up with zeros.
-  void (*pack_right)(const RightFactor& b, std::byte* panels);
+  Panels (*pack_right)(const RightFactor& b, std::byte* panels);
 
-  /// Copies a factor whose rows are mostly neighbours in memory into up to 64 blocks of
-  /// `register_rows`. Element
-  /// (i, k) goes to `(i - i % register_rows) * depth + i % register_rows + k * register_rows`.
-  void (*pack_left)(const LeftFactor& a, std::byte* blocks);
+  /// Copies up to 64 register blocks of rows, each with up to `kLeftPadding` more elements.
+  /// `tables` has room for an offset for each row and each step of the depth.
+  LeftFactor (*pack_left)(const LeftFactor& a, std::byte* packed, int64_t* tables);
 
   /// Stores `a * b` in `c`, or adds it. The rows of `c` are padded to `register_cols`. An element's
   /// value does not depend on its neighbours. Meanwhile it works through `ahead`.

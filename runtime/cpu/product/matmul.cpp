@@ -5,12 +5,11 @@
 #include <weft/runtime/cpu/product/few_rows.h>
 #include <weft/runtime/cpu/product/flat_axes.h>
 #include <weft/runtime/cpu/product/matmul_strategy.h>
+#include <weft/runtime/cpu/product/packed_factor.h>
+#include <weft/runtime/cpu/product/winograd.h>
 #include <weft/runtime/cpu/vector_loops.h>
 
 #include <utility>
-
-#include "weft/runtime/cpu/product/packed_factor.h"
-#include "weft/runtime/cpu/product/winograd.h"
 
 namespace weft::detail::cpu {
 namespace {
@@ -31,13 +30,16 @@ class MatmulKernel final : public CpuKernel {
         a_rows_(a_, batch_axes_, a_.rank() - core.depth_axes),
         a_depth_(a_, a_.rank() - core.depth_axes, a_.rank()),
         b_depth_(b_, batch_axes_, b_.rank() - 1),
-        bytes_(size_of(a_.dtype)),
-        gemm_(vector_loops().gemm(b_.dtype)),
+        bytes_(size_of(arithmetic_dtype(a_.dtype))),
+        has_pairs_(a_.dtype == DType::bf16 && b_.dtype == DType::bf16 && prefers_bf16_pairs()),
+        gemm_(has_pairs_ ? vector_loops().gemm_of_pairs()
+                         : vector_loops().gemm(a_.dtype, b_.dtype)),
         strategy_(product_dims(a_, b_, core.depth_axes), std::ssize(kernel.after.stores),
                   a_depth_.count(), bytes_, gemm_, is_left_transposed(), target.threads),
         blocks_(strategy_.blocks),
         grid_(blocks_),
-        packs_left_(is_left_transposed() && blocks_.cols > 2 * gemm_.register_cols),
+        packs_left_(is_half(a_.dtype) ||
+                    (is_left_transposed() && blocks_.cols > 2 * gemm_.register_cols)),
         stride_(round_up(blocks_.cols, gemm_.register_cols)),
         strip_rows_(std::min(blocks_.rows, strip_rows_for(blocks_.cols, packs_left_))),
         plain_result_(plain_result(kernel.after)),
@@ -47,14 +49,15 @@ class MatmulKernel final : public CpuKernel {
     const auto take = [&](int64_t bytes) {
       return std::exchange(scratch_bytes_, scratch_bytes_ + round_up(bytes));
     };
-    if (LoopMemory* const memory = target.steady_in(b_.buffer))
+    if (LoopMemory* const memory = has_pairs_ ? nullptr : target.steady_in(b_.buffer))
       kept_ = memory->reserve(whole_.bytes());
     const int64_t depth = strategy_.depth_per_pass;
     take(epilogue_.scratch_bytes());
     tables_at_ = take((2 * strip_rows_ + 3 * depth) * int64_t{sizeof(int64_t)});
     panels_at_ = take(kept_ || is_packed_ ? 0 : depth * stride_ * bytes_);
-    packed_at_ =
-        take(packs_left_ ? round_up(strip_rows_, gemm_.register_rows) * depth * bytes_ : 0);
+    packed_at_ = take(packs_left_ ? round_up(strip_rows_, gemm_.register_rows) *
+                                        (depth + Gemm::kLeftPadding) * bytes_
+                                  : 0);
     const int64_t kept_rows = strategy_.takes_one_pass ? strip_rows_ : blocks_.rows;
     sums_at_ = take(strategy_.parts == 1 ? kept_rows * stride_ * bytes_ : 0);
   }
@@ -164,10 +167,9 @@ class MatmulKernel final : public CpuKernel {
     int64_t* const offsets =
         reinterpret_cast<int64_t*>(scratch + tables_at_) + strip_rows_ + strategy_.depth_per_pass;
     b_depth_.offsets(pass.first, pass.depth, offsets);
-    gemm_.pack_right({column_of_b(frame, index, col), offsets, b_.strides.back(), pass.depth,
-                      blocks_.cols_at(index)},
-                     scratch + panels_at_);
-    return {scratch + panels_at_, pass.depth};
+    return gemm_.pack_right({column_of_b(frame, index, col), offsets, b_.strides.back(), pass.depth,
+                             blocks_.cols_at(index)},
+                            scratch + panels_at_);
   }
 
   // Adds one of so many slices of what the next pass reads of B, or else the next block.
@@ -200,6 +202,7 @@ class MatmulKernel final : public CpuKernel {
                  std::byte* sums) const {
     auto* const a_rows = reinterpret_cast<int64_t*>(scratch + tables_at_);
     int64_t* const a_depth = a_rows + strip_rows_;
+    int64_t* const packed_tables = a_depth + 2 * strategy_.depth_per_pass;
     const std::byte* const a = batch_of(frame, a_, index);
     const int64_t cols = blocks_.cols_at(index);
     int64_t& row = index[blocks_.row_axis];
@@ -210,16 +213,11 @@ class MatmulKernel final : public CpuKernel {
       const bool finishes = strategy_.parts == 1 && !plain_result_ && pass.is_last;
       a_depth_.offsets(pass.first, depth, a_depth);
       const Panels panels = panels_of(frame, scratch, index, pass);
-      const LeftFactor packed = packs_left_ ? packed_left(scratch, depth) : LeftFactor{};
       for (row = top; row < bottom; row += strip_rows_) {
         const int64_t rows = std::min(strip_rows_, bottom - row);
         a_rows_.offsets(row, rows, a_rows);
         LeftFactor left{a, a_rows, a_depth, rows, depth};
-        if (packs_left_) {
-          gemm_.pack_left(left, scratch + packed_at_);
-          left = packed;
-          left.rows = rows;
-        }
+        if (packs_left_) left = gemm_.pack_left(left, scratch + packed_at_, packed_tables);
         const int64_t kept_row = strategy_.takes_one_pass ? 0 : row - top;
         const Tile strip = plain_result_ ? Tile{frame.address(*plain_result_, index.data(), bytes_),
                                                 plain_result_->strides[blocks_.row_axis], 1}
@@ -237,20 +235,6 @@ class MatmulKernel final : public CpuKernel {
     row = top;
   }
 
-  // Where `pack_left` puts a strip.
-  LeftFactor packed_left(std::byte* scratch, int64_t depth) const {
-    int64_t* const rows = reinterpret_cast<int64_t*>(scratch + tables_at_) + strip_rows_ +
-                          2 * strategy_.depth_per_pass;
-    int64_t* const depths = rows + strip_rows_;
-    const int64_t height = gemm_.register_rows;
-    for (int64_t row = 0, within = 0; row < strip_rows_; ++row) {
-      rows[row] = (row - within) * depth + within;
-      within = within + 1 == height ? 0 : within + 1;
-    }
-    for (int64_t k = 0; k < depth; ++k) depths[k] = k * height;
-    return {scratch + packed_at_, rows, depths, strip_rows_, depth};
-  }
-
   View a_;
   View b_;
   int batch_axes_;
@@ -258,6 +242,7 @@ class MatmulKernel final : public CpuKernel {
   FlatAxes a_depth_;
   FlatAxes b_depth_;
   int64_t bytes_;
+  bool has_pairs_;
   Gemm gemm_;
   MatmulStrategy strategy_;
   const Tiling& blocks_;
@@ -285,8 +270,7 @@ std::unique_ptr<CpuKernel> prepare(const Matmul& core, Kernel& kernel, const Tar
   if (core.packing == Packing::panels) return std::make_unique<MatmulKernel>(core, kernel, target);
   if (core.packing != Packing::none) return prepare_winograd(core.packing, kernel, target);
   if (has_few_rows(kernel, !target.steady.empty())) return prepare_few_rows(kernel, target);
-  // Only the right factor may be of a half type.
-  if (!is_half(kernel.operands[1].dtype)) orient_product(kernel);
+  orient_product(kernel);
   return std::make_unique<MatmulKernel>(core, kernel, target);
 }
 

@@ -22,7 +22,7 @@ class PanelsKernel final : public CpuKernel {
 
 WholePanels::WholePanels(const View& factor, int depth_axes)
     : factor_(factor),
-      gemm_(vector_loops().gemm(factor.dtype)),
+      gemm_(vector_loops().gemm(factor.dtype, factor.dtype)),
       batches_(factor, 0, factor.rank() - depth_axes - 1),
       depth_(factor, factor.rank() - depth_axes - 1, factor.rank() - 1),
       across_(ceil_div(factor.dims.back(), gemm_.register_cols)),

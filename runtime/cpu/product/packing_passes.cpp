@@ -1,3 +1,4 @@
+#include <weft/graph/view_algebra.h>
 #include <weft/runtime/cpu/product/few_rows.h>
 #include <weft/runtime/cpu/product/packed_factor.h>
 #include <weft/runtime/cpu/product/packing_passes.h>
@@ -5,8 +6,6 @@
 #include <weft/runtime/ir/steadiness.h>
 
 #include <map>
-
-#include "weft/graph/view_algebra.h"
 
 namespace weft::detail::cpu {
 namespace {
@@ -61,11 +60,12 @@ void use_winograd(KernelList& list) {
 
 void pack_weights(KernelList& list) {
   pack_right_factors(list, [](Kernel& product, const Steadiness& steadiness) {
-    if (is_half(product.operands[1].dtype) || has_few_rows(product, false)) return Packing::none;
+    if (has_few_rows(product, false)) return Packing::none;
     // Only what is packed is turned here, so that other plans stay as they were recorded.
     Kernel oriented = product;
     orient_product(oriented);
-    if (!has_lasting_weight(oriented, steadiness) || is_broadcast(oriented.operands[1]))
+    const View& weight = oriented.operands[1];
+    if (!has_lasting_weight(oriented, steadiness) || is_broadcast(weight) || is_half(weight.dtype))
       return Packing::none;
     product.operands = std::move(oriented.operands);
     product.after = std::move(oriented.after);

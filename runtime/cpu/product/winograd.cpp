@@ -37,7 +37,7 @@ class WinogradTapsKernel final : public CpuKernel {
         output_(kernel.outputs[0]),
         points_(points_of(packing)),
         loops_(vector_loops().winograd(tile_side(packing))),
-        panel_cols_(vector_loops().gemm(DType::f32).register_cols) {}
+        panel_cols_(vector_loops().gemm(DType::f32, DType::f32).register_cols) {}
 
   int64_t tasks() const override { return ceil_div(taps_.dims[4], kBlockCols) * pieces(); }
 
@@ -93,7 +93,7 @@ class WinogradKernel final : public CpuKernel {
         side_(tile_side(packing)),
         points_(points_of(packing)),
         loops_(vector_loops().winograd(tile_side(packing))),
-        gemm_(vector_loops().gemm(DType::f32)),
+        gemm_(vector_loops().gemm(DType::f32, DType::f32)),
         down_(ceil_div(shape.height, side_)),
         across_(ceil_div(shape.width, side_)),
         tiles_(shape.images * down_ * across_),

@@ -2,12 +2,11 @@
 // depends on its place in a tile.
 #pragma once
 
+#include <weft/runtime/cpu/approximations.h>
 #include <weft/runtime/cpu/vector/simd.h>
 
 #include <cmath>
 #include <limits>
-
-#include "weft/runtime/cpu/approximations.h"
 
 namespace weft::detail::cpu::WEFT_LEVEL::math {
 

@@ -1,17 +1,16 @@
-#include <weft/runtime/cuda/row_runs.h>
+#include <weft/runtime/backend/row_runs.h>
 
 #include <algorithm>
 
-namespace weft::detail::cuda {
+namespace weft::detail {
 namespace {
 
-constexpr int64_t kLongestRow = 8192;
 constexpr size_t kLongestRun = 6;
 
 // Views must run forwards and along the rows, or neighbouring threads would not read neighbours.
 bool to_rows(Stage& stage, int64_t rows) {
   const int64_t count = element_count(stage.dims);
-  if (count % rows != 0 || count / rows > kLongestRow) return false;
+  if (count % rows != 0) return false;
   stage.dims = {rows, count / rows};
   for (View* view : views_of(stage)) {
     const std::optional<View> matrix = view->reshape(stage.dims);
@@ -23,7 +22,7 @@ bool to_rows(Stage& stage, int64_t rows) {
 }
 
 std::optional<Kernel> by_rows(Kernel kernel, int64_t rows) {
-  if (const auto* core = std::get_if<Reduce>(&kernel.core)) {
+  if (auto* core = std::get_if<Reduce>(&kernel.core)) {
     bool has_begun = false;
     for (size_t axis = 0; axis < core->axes.size(); ++axis) {
       if (kernel.before.dims[axis] == 1) continue;
@@ -32,6 +31,7 @@ std::optional<Kernel> by_rows(Kernel kernel, int64_t rows) {
     }
     if (element_count(kernel.after.dims) != rows || !to_rows(kernel.before, rows))
       return std::nullopt;
+    core->axes = {false, true};
   } else if (!kernel.is_elementwise()) {
     return std::nullopt;
   }
@@ -68,12 +68,15 @@ struct Footprint {
 
 }  // namespace
 
-std::vector<Kernel> row_run(std::span<const Kernel> kernels, const std::vector<Buffer>& buffers) {
+std::vector<Kernel> row_run(std::span<const Kernel> kernels, const std::vector<Buffer>& buffers,
+                            int64_t longest_row) {
   std::vector<Kernel> run;
   if (!kernels[0].is<Reduce>()) return run;
   const int64_t rows = element_count(kernels[0].after.dims);
   std::vector<Footprint> earlier;
   for (const Kernel& candidate : kernels.first(std::min(kernels.size(), kLongestRun))) {
+    const Stage& whole = candidate.is<Reduce>() ? candidate.before : candidate.after;
+    if (element_count(whole.dims) / rows > longest_row) break;
     std::optional<Kernel> kernel = by_rows(candidate, rows);
     if (!kernel) break;
     std::vector<Footprint> own;
@@ -90,4 +93,4 @@ std::vector<Kernel> row_run(std::span<const Kernel> kernels, const std::vector<B
   return run;
 }
 
-}  // namespace weft::detail::cuda
+}  // namespace weft::detail
