@@ -44,6 +44,19 @@ foreach(shard RANGE 7)
                        ENVIRONMENT "GTEST_TOTAL_SHARDS=8;GTEST_SHARD_INDEX=${shard}"
                        FAIL_REGULAR_EXPRESSION " 0 tests from")
 endforeach()
+# The tests above take the best level that the processor has. A level that it lacks is not run.
+if(WEFT_HAS_ALL_LEVELS)
+  set(kernel_tests All/OpTable.* *Cpu* Approximations.* GeneratedCode.* ProductsOf* ProductsWith*
+      RowRuns.* WholeAttention.* Winograd.*)
+  list(JOIN kernel_tests : filter)
+  foreach(level baseline avx2)
+    add_test(NAME Level.${level} COMMAND weft_tests --gtest_filter=${filter} --gtest_brief=1)
+    set_tests_properties(Level.${level} PROPERTIES ENVIRONMENT WEFT_CPU_LEVEL=${level} COST 100)
+  endforeach()
+  add_test(NAME Level.KeepsItsCodeToItself COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
+           "-DOBJECTS=$<TARGET_OBJECTS:weft_vector_loops_avx2>;$<TARGET_OBJECTS:weft_vector_loops_avx512>"
+           -P ${CMAKE_CURRENT_SOURCE_DIR}/levels_test.cmake)
+endif()
 # These start first, and those that take gigabytes one at a time.
 gtest_discover_tests(weft_tests TEST_FILTER SlowRandomGraphs.* PROPERTIES LABELS slow COST 100)
 gtest_discover_tests(weft_tests TEST_FILTER Slow*-SlowRandomGraphs.*

@@ -51,6 +51,24 @@ TEST(Allocation, ConvolutionAttentionAndDropoutAllocateNothing) {
   EXPECT_EQ(allocations_of([&] { step.run(feeds, results); }), 0);
 }
 
+TEST(Allocation, InferenceAllocatesNothingWhenItsWeightsHaveChanged) {
+  const Node x = placeholder("x", {2, 32, 18, 18});
+  const Node features = nn::Conv2d("conv", 32, 32, 3)(x);
+  const Node loss = reduce_mean(square(nn::Linear("fc", 256, 64)(flatten(features, 2))));
+  Executor executor({.threads = 2});
+  const Function step = executor.compile({x}, {loss}, Sgd().minimize(loss));
+  const Function infer = executor.compile({x}, {loss});
+  const std::vector feeds{Tensor::full(x.shape(), 1)};
+  std::vector<Tensor> results;
+  const auto both = [&] {
+    step.run(feeds, results);
+    infer.run(feeds, results);
+  };
+  both();
+  EXPECT_GT(infer.stats().derived_bytes, 0);
+  EXPECT_EQ(allocations_of(both), 0);
+}
+
 TEST(Allocation, LoopsBranchesAndVmapAllocateNothing) {
   using Nodes = std::vector<Node>;
   const Node x = placeholder("x", {Dim::dynamic(), 16, 8});

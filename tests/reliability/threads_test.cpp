@@ -48,6 +48,26 @@ Tensor loss_after_training(const Model& model, int threads) {
   return step({images})[0];
 }
 
+TEST(Threads, CallersShareWhatIsDerivedFromAWeightThatHasJustChanged) {
+  const Node x = placeholder("x", {40, 128});
+  const Node first = variable("first", {128, 128}, init::normal());
+  const Node y = matmul(matmul(x, first), variable("second", {128, 128}, init::normal()));
+  const Tensor feed = noise({40, 128});
+  Executor executor({.threads = 2});
+  const Function f = executor.compile({x}, {y});
+  for (int round = 0; round < 5; ++round) {
+    const Tensor weight = Tensor::full({128, 128}, round);
+    Executor alone({.derived_budget = 0});
+    for (Executor* each : {&executor, &alone}) each->set(first, weight);
+    const Tensor expected = alone.evaluate(y, {{x, feed}});
+    const auto call = [&] { EXPECT_TRUE(is_same(f({feed})[0], expected)); };
+    const auto compile_and_call = [&] {
+      EXPECT_TRUE(is_same(executor.evaluate(y, {{x, feed}}), expected));
+    };
+    at_once({call, call, compile_and_call});
+  }
+}
+
 TEST(Threads, ExecutorsAreIndependentWhetherTheyShareAGraphOrNot) {
   const Model shared;
   const Tensor expected = loss_after_training(shared, 1);

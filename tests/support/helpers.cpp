@@ -133,6 +133,22 @@ std::filesystem::path TemporaryFolder::write(const std::string& name,
   return path_ / name;
 }
 
+EnvironmentSetting::EnvironmentSetting(const char* name, const char* value) : name_(name) {
+  if (const char* const before = std::getenv(name)) before_ = before;
+  setenv(name, value, 1);
+}
+
+EnvironmentSetting::~EnvironmentSetting() {
+  before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_);
+}
+
+std::vector<std::string> kernels_of(const Function& function, const Tensors& feeds) {
+  std::vector<std::string> works;
+  for (const KernelProfile& kernel : function.profile(feeds, 1).kernels)
+    works.push_back(kernel.work);
+  return works;
+}
+
 std::string read_file(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};

@@ -63,6 +63,22 @@ class TemporaryFolder {
   std::filesystem::path path_;
 };
 
+/// Sets an environment variable for as long as it lives.
+class EnvironmentSetting {
+ public:
+  EnvironmentSetting(const char* name, const char* value);
+  ~EnvironmentSetting();
+  EnvironmentSetting(const EnvironmentSetting&) = delete;
+  EnvironmentSetting& operator=(const EnvironmentSetting&) = delete;
+
+ private:
+  const char* name_;
+  std::optional<std::string> before_;
+};
+
+/// What each kernel of a function's plan does, as its profile says.
+std::vector<std::string> kernels_of(const Function& function, const Tensors& feeds = {});
+
 std::string read_file(const std::filesystem::path& path);
 
 /// The message of the Error that `action` throws, or else a note that it did not.

@@ -10,7 +10,8 @@ Node whole_numbers(const Shape& shape, uint64_t seed, DType dtype) {
 
 TEST(ProductsWithAWeight, AreExactForAnyRowsAndAnyLayout) {
   for (const DType dtype : {DType::f32, DType::f64, DType::bf16, DType::f16}) {
-    for (const Shape& rows : {Shape{1, 1}, Shape{2}, Shape{2, 5}, Shape{31}}) {
+    for (const Shape& rows :
+         {Shape{1, 1}, Shape{2}, Shape{4}, Shape{7}, Shape{2, 5}, Shape{31}, Shape{53}}) {
       const Node x =
           whole_numbers(with_axes_replaced(rows, rows.rank(), rows.rank(), {261}), 1, dtype);
       const Node weight = whole_numbers({259, 261}, 2, dtype);
@@ -20,6 +21,36 @@ TEST(ProductsWithAWeight, AreExactForAnyRowsAndAnyLayout) {
         const Node exact = cast(matmul(cast(x, DType::i64), cast(right, DType::i64)), dtype);
         const auto finished = [&](const Node& y) { return evaluate(cast(y, DType::f32) + bias); };
         EXPECT_TRUE(is_near(finished(matmul(x, right)), finished(exact))) << dtype << rows;
+      }
+    }
+  }
+}
+
+TEST(ProductsWithAWeight, AreExactOverSeveralPassesOfTheDepth) {
+  const Node weight = whole_numbers({70, 2100}, 2, DType::f32);
+  for (const int64_t rows : {3, 19}) {
+    const Node x = whole_numbers({rows, 2100}, 1, DType::f32);
+    const Node exact = matmul(cast(x, DType::i64), transpose(cast(weight, DType::i64)));
+    EXPECT_TRUE(is_near(evaluate(matmul(x, transpose(weight))), evaluate(cast(exact, DType::f32))));
+  }
+}
+
+TEST(ProductsOfHalfTypes, AreExactInAnyLayoutWhetherOrNotBf16StaysInPairs) {
+  const auto layouts_of = [](int64_t rows, int64_t cols, DType dtype) {
+    return Nodes{whole_numbers({rows, cols}, 1, dtype),
+                 transpose(whole_numbers({cols, rows}, 2, dtype)),
+                 transpose(slice(whole_numbers({cols, rows + 1}, 3, dtype), 1, 1, rows + 1)),
+                 flip(whole_numbers({rows, cols}, 4, dtype), 1)};
+  };
+  for (const auto& [dtype, pairs] :
+       {std::pair(DType::f16, "0"), {DType::bf16, "0"}, {DType::bf16, "1"}}) {
+    const EnvironmentSetting setting("WEFT_BF16_PAIRS", pairs);
+    for (const int64_t depth : {6, 531}) {
+      for (const Node& a : layouts_of(57, depth, dtype)) {
+        for (const Node& b : layouts_of(depth, 67, dtype)) {
+          const Node exact = cast(matmul(cast(a, DType::f64), cast(b, DType::f64)), dtype);
+          EXPECT_TRUE(is_near(evaluate(matmul(a, b)), evaluate(exact))) << dtype << pairs << depth;
+        }
       }
     }
   }
