@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times Weft's workloads, and sets them beside PyTorch, JAX and this machine's ceilings."""
+"""Times Weft's workloads, and sets them beside their peers and this machine's ceilings."""
 
 import argparse
 import json
@@ -14,10 +14,27 @@ from typing import Any
 from ranks import scaling_row
 
 Record = dict[str, Any]
-# The multiply-adds of one step's products, at two operations each.
-MFLOP = {"tiny": 0.1, "mlp": 129, "cnn": 1600, "gpt": 4100, "pinn": 200}
+# The multiply-adds of one step's products as they are defined, at two operations each.
+MFLOP = {
+    "tiny": 0.1,
+    "mlp": 129,
+    "cnn": 1600,
+    "gpt": 4100,
+    "pinn": 200,
+    "resnet18_train": 85_200,
+    "resnet18_infer": 3630,
+    "encoder_infer": 2870,
+    "encoder_short": 342,
+    "gpt2_train": 191_500,
+    "gpt_wide": 45_900,
+    "gpt_wide_bf16": 45_900,
+}
+# The weights that one call reads.
+WEIGHT_BYTES = {"gpt2_decode": 494e6, "gpt2_decode_bf16": 247e6}
 AWKWARD = ("mlp_odd", "mlp_single", "cnn_strided", "cnn_depthwise", "gpt_long")
-MODELS = (*MFLOP, *AWKWARD, "lstm", "ode", "jacobian", "per_example", "gaussian_process")
+VISION = tuple(name + size for name in ("resnet50", "mobilenet", "vit") for size in ("", "_odd"))
+TRANSFORMS = ("lstm", "ode", "jacobian", "per_example", "gaussian_process")
+MODELS = (*MFLOP, *WEIGHT_BYTES, *AWKWARD, *VISION, "gpt2_decode_four", *TRANSFORMS)
 
 
 @dataclass
@@ -89,11 +106,12 @@ def row(name: str, rounds: list[Round]) -> dict[str, str]:
     if all(r.ceilings for r in rounds) and name in MFLOP:
         shares = [r.share(MFLOP[name] * 1e6, "gflops") for r in rounds]
         cells["Of peak FLOP/s"] = f"{statistics.median(shares):.0%}"
-    if all(r.ceilings for r in rounds) and name not in MODELS:
-        shares = [r.share(r.weft["bytes"], "read_gb_s") for r in rounds]
+    if all(r.ceilings for r in rounds) and (name not in MODELS or name in WEIGHT_BYTES):
+        shares = [r.share(WEIGHT_BYTES.get(name, r.weft["bytes"]), "read_gb_s") for r in rounds]
         cells["Of read bandwidth"] = f"{statistics.median(shares):.0%}"
     if name in MODELS:
         cells["First step, ms"] = f"{median('first_ms'):.0f}"
+        cells["Of it, the call"] = f"{median('first_call_ms'):.0f}"
         cells["Arena / live"] = f"{median('arena') / median('live'):.2f}"
         cells["Resident, MB"] = f"{median('resident') / 1e6:.0f}"
     return cells

@@ -15,7 +15,9 @@ struct KernelProfile {
   double seconds = 0;  ///< The median over the runs.
   int64_t flops = 0;   ///< A multiply-add counts two, and any other scalar function one.
   int64_t bytes = 0;   ///< Read and written, each element once.
-  int64_t tasks = 0;   ///< The pieces of its work that CPU threads share out; 0 on other devices.
+  /// The pieces of its work that CPU threads share out. It is 0 on other devices, and for a kernel
+  /// that ran, and was timed, as part of the one before it.
+  int64_t tasks = 0;
 };
 
 /// Where a step's time goes.

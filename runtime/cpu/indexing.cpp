@@ -48,6 +48,8 @@ class IndexingKernel final : public CpuKernel {
         parallel_(tiling_, nest_.axes(false)),
         serial_(tiling_, nest_.axes(true)) {}
 
+  int64_t tasks() const override { return parallel_.count(); }
+
   void run(const Frame& frame) const override {
     const auto body = [&](int64_t begin, int64_t end, std::byte* /*scratch*/) {
       Index index;
@@ -55,7 +57,7 @@ class IndexingKernel final : public CpuKernel {
         serial_.for_each(0, serial_.count(), index, [&] { run_tile(frame, index); });
       });
     };
-    frame.parallel_for(parallel_.count(), dense_.size() * 4, body);
+    frame.parallel_for(tasks(), dense_.size() * 4, body);
   }
 
  private:

@@ -15,12 +15,14 @@ class RoutineKernel final : public CpuKernel {
     work_ = static_cast<int64_t>(std::min(call.work * static_cast<double>(items), 0x1p56));
   }
 
+  int64_t tasks() const override { return tasks_; }
+
   void run(const Frame& frame) const override {
     std::array<std::byte*, RoutineTask::kMostViews> starts{};
     auto start = starts.begin();
     for_each_view(kernel_, [&](const View& view) { *start++ = frame.start_of(view); });
     std::atomic<bool> lacked_memory = false;
-    frame.parallel_for(tasks_, work_, [&](int64_t begin, int64_t end, std::byte* /*scratch*/) {
+    frame.parallel_for(tasks(), work_, [&](int64_t begin, int64_t end, std::byte* /*scratch*/) {
       try {
         run_tasks(kernel_, starts, begin, end);
       } catch (const std::bad_alloc&) {

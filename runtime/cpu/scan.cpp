@@ -18,12 +18,14 @@ class ScanKernel final : public CpuKernel {
         tiling_(tile(core.axis)),
         lines_(tiling_) {}
 
+  int64_t tasks() const override { return lines_.count(); }
+
   void run(const Frame& frame) const override {
     const auto body = [&](int64_t begin, int64_t end, std::byte* /*scratch*/) {
       Index index;
       lines_.for_each(begin, end, index, [&] { scan_lines(frame, index); });
     };
-    frame.parallel_for(lines_.count(), out_.size() * 16, body);
+    frame.parallel_for(tasks(), out_.size() * 16, body);
   }
 
  private:

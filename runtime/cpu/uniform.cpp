@@ -11,6 +11,8 @@ class UniformKernel final : public CpuKernel {
   explicit UniformKernel(const Kernel& kernel)
       : state_(kernel.operands[0]), out_(kernel.outputs[0]) {}
 
+  int64_t tasks() const override { return ceil_div(out_.size(), kChunk); }
+
   void run(const Frame& frame) const override {
     constexpr int64_t kChunk = 1024;
     const auto state = [&](int64_t index) { return *frame.at<uint64_t>(state_, &index); };
@@ -20,7 +22,7 @@ class UniformKernel final : public CpuKernel {
                                   std::min(end * kChunk, out_.size()) - first,
                                   frame.address(out_, &first, size_of(out_.dtype)));
     };
-    frame.parallel_for(ceil_div(out_.size(), kChunk), out_.size() * 16, body);
+    frame.parallel_for(tasks(), out_.size() * 16, body);
   }
 
  private:
