@@ -99,6 +99,14 @@ Job many_feeds(int64_t count) {
   return later_step(compiled(inputs, outputs), feeds);
 }
 
+Job many_fed_sizes(int64_t count) {
+  const Node length = placeholder("length", {}, DType::i64);
+  Node total = constant(Tensor::zeros({}, DType::i64));
+  for (int64_t index = 0; index < count; ++index)
+    total = total + reduce_sum(arange(length + index % 7));
+  return [=] { compiled({length}, {total})({Tensor::full({}, 3, DType::i64)}); };
+}
+
 // Of 2 by 2 matrices, where `subscripts(i)` has the two labels of each.
 Job einsum_with_gradients(int64_t count, const std::function<std::string(int64_t)>& subscripts) {
   std::string equation;
@@ -145,6 +153,7 @@ constexpr GrowthCase kGrowthCases[] = {
     {"Planning a split, by parts", 1000, many_parts},
     {"Plain SGD on 32 rows, by the table's rows", 100000, rows_of_table},
     {"Function::run, by feeds and as many outputs", 1000, many_feeds},
+    {"Planning with sizes that are fed, by sizes", 100, many_fed_sizes},
     {"Planning a chain's einsum and gradients, by operands", 5, einsum_chain},
     {"The same with equal subscripts, by operands", 100, einsum_alike},
 };

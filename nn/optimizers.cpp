@@ -124,11 +124,11 @@ detail::AdamFamily::AdamFamily(AdamOptions options)
 }
 
 // The bias corrections move into two scalars, which leaves one division for each element.
-// `squarable` and `kept_finite` are left out: they would slow a step on a small batch by a quarter.
 Node detail::AdamFamily::direction(Step& step, const Node& gradient, const Node& scale) const {
-  const Node first = step.advance("exp_avg", moving_average(options_.beta1, gradient));
+  const Node limited = squarable(gradient, 1 - options_.beta2);
+  const Node first = step.advance("exp_avg", moving_average(options_.beta1, limited));
   Node second = step.advance("exp_avg_sq", [&](const Node& old) {
-    return plus_square(options_.beta2 * old, 1 - options_.beta2, gradient);
+    return kept_finite(plus_square(options_.beta2 * old, 1 - options_.beta2, limited));
   });
   if (options_.amsgrad) {
     second = step.advance("max_exp_avg_sq", [&](const Node& old) { return maximum(old, second); });

@@ -6,6 +6,8 @@
 namespace weft::detail::cpu {
 namespace {
 
+constexpr int64_t kChunk = 1024;
+
 class UniformKernel final : public CpuKernel {
  public:
   explicit UniformKernel(const Kernel& kernel)
@@ -14,7 +16,6 @@ class UniformKernel final : public CpuKernel {
   int64_t tasks() const override { return ceil_div(out_.size(), kChunk); }
 
   void run(const Frame& frame) const override {
-    constexpr int64_t kChunk = 1024;
     const auto state = [&](int64_t index) { return *frame.at<uint64_t>(state_, &index); };
     const auto body = [&](int64_t begin, int64_t end, std::byte* /*scratch*/) {
       const int64_t first = begin * kChunk;

@@ -1,6 +1,5 @@
 #include <weft/runtime/lower/collectives.h>
 #include <weft/runtime/lower/loops.h>
-#include <weft/runtime/lower/plan_time_part.h>
 #include <weft/runtime/lower/products.h>
 #include <weft/runtime/lower/recorder.h>
 
@@ -60,7 +59,7 @@ void Recorder::note_result(const View& view, const Node& source) {
 }
 
 std::vector<int64_t> Recorder::evaluate(const View& sizes) {
-  return evaluator_(plan_time_part(issuer_.list(), sizes));
+  return evaluator_(plan_time_parts_.part_for(issuer_.list(), sizes));
 }
 
 View Recorder::constant(const Tensor& value) {

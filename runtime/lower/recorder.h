@@ -3,6 +3,7 @@
 #include <weft/runtime/lower/issuer.h>
 #include <weft/runtime/lower/layouts.h>
 #include <weft/runtime/lower/loop_checkpoints.h>
+#include <weft/runtime/lower/plan_time_part.h>
 #include <weft/runtime/ranks/channel.h>
 
 #include <map>
@@ -74,6 +75,7 @@ class Recorder final : public RequestSink {
   HostEvaluator evaluator_;
   Issuer issuer_;
   Layouts layouts_;
+  PlanTimeParts plan_time_parts_;
   LoopCheckpoints checkpoints_;
   std::map<std::pair<int64_t, DType>, View> iotas_;
 };

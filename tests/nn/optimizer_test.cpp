@@ -216,6 +216,15 @@ TEST(Optimizer, ASquareIsScaledBeforeItCanOverflow) {
   expect_as_in_f64(RmsProp({.momentum = 0.5}), gradients);
 }
 
+TEST(Optimizer, AdamStepsOnGradientsWhoseSquaresNeverFit) {
+  for (const double spike : {-1e25, 3e38}) {
+    expect_as_in_f64(Adam({.learning_rate = 0.1}), {1, spike, 1, 1});
+    expect_as_in_f64(AdamW({.learning_rate = 0.1, .amsgrad = true}), {1, spike, 1});
+    expect_as_in_f64(Lamb({.learning_rate = 0.1}), {1, spike, 1});
+  }
+  EXPECT_TRUE(std::isnan(path_of(Adam(), {kInf})[0]));
+}
+
 TEST(Optimizer, AdaGradAndRmsPropStepOnGradientsWhoseSquaresNeverFit) {
   for (const double spike : {2e19, -1e25, 3e38}) {
     expect_as_in_f64(AdaGrad({.learning_rate = 0.1}), {1, spike, 1});

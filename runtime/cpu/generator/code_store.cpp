@@ -33,7 +33,8 @@ int lanes_of_generated_code() {
   const auto has = [](Features features) { return (vector_loops().needs & features) == features; };
   const bool is_wanted = switch_in_environment("WEFT_GENERATE_CODE").value_or(kGeneratesByDefault);
   if (!is_wanted || !has(kAvx2Features)) return 0;
-  if (executable_copy_of(std::array<uint8_t, 1>{}) == nullptr) return 0;
+  static const bool kIsAllowed = executable_copy_of(std::array<uint8_t, 1>{}) != nullptr;
+  if (!kIsAllowed) return 0;
   return has(kAvx512Features) ? 16 : 8;
 }
 
