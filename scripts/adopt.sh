@@ -5,7 +5,7 @@
 #   fetch     FetchContent from a git URL: the same, unoptimised
 #   current   as moved, but Clang, shared, unoptimised, and the Eigen and fmt in $WEFT_CURRENT_PREFIX,
 #             which by default micromamba fills from conda-forge
-#   deb       the package for x86-64-v3; also measures the program's compile time and size
+#   deb       the package; also measures the program's compile time and size
 #
 # usage: adopt.sh [WAY ...]
 set -euo pipefail
@@ -55,7 +55,7 @@ deb() {
   consume deb g++ -DDEB="$(find "$packages" -maxdepth 1 -name '*.deb' | sort -V | tail -1)"
   library=$(find "$work/deb/root" -name libweft.a)
   objdump --disassemble "$library" >"$work/deb/code.txt"
-  if grep -q '%zmm' "$work/deb/code.txt"; then refuse "The package has AVX-512 instructions"; fi
+  grep -q '%zmm' "$work/deb/code.txt" || refuse "The package lacks the loops for AVX-512"
 
   local TIMEFORMAT="==> The README's program compiles and links at -O2 in %U s user, %S s system"
   time g++ -std=c++20 -O2 -s -I "$work/deb/root/usr/include" "$root/tests/consumer/main.cpp" \
