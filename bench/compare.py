@@ -72,6 +72,12 @@ def make_round(name: str, weft: Record, records: list[Record]) -> Round:
     return Round(weft, peers, [r for r in records if r.get("threads") == threads])
 
 
+def contenders(results: dict[str, list[Round]], names: list[str]) -> list[str]:
+    """The peers that the first round left within 1.3 times the fastest, on any of these."""
+    firsts = [results[name][0].peers for name in names]
+    return sorted({p for times in firsts for p in times if times[p] <= 1.3 * min(times.values())})
+
+
 def alternate(program: str, names: list[str], rounds: int, runner: str) -> dict[str, list[Round]]:
     """The ceilings drift within seconds, so each workload stands between two timings of them."""
     results: dict[str, list[Round]] = {name: [] for name in names}
@@ -81,13 +87,16 @@ def alternate(program: str, names: list[str], rounds: int, runner: str) -> dict[
     for number in range(1, rounds + 1):
         print(f"round {number} of {rounds}", file=sys.stderr)
         for turn in filter(None, turns):
-            peers = [r for r in parse_lines(output_of([runner, *turn])) if "peer" in r]
+            chosen = {"PEERS": " ".join(contenders(results, turn))} if number > 1 else {}
+            peers = [r for r in parse_lines(output_of([runner, *turn], **chosen)) if "peer" in r]
             before = parse_lines(output_of([ceilings], PEERS=""))
             for name in turn:
                 weft = time_weft(program, name)
                 after = parse_lines(output_of([ceilings], PEERS=""))
                 results[name].append(make_round(name, weft, peers + before + after))
                 before = after
+                times = {"weft": weft["real_time"], **results[name][-1].peers}
+                print(f"  {name}, us: {times}", file=sys.stderr)
     return results
 
 
@@ -97,7 +106,7 @@ def row(name: str, rounds: list[Round]) -> dict[str, str]:
 
     cells = {"Workload": name, "Weft, us": f"{median('real_time'):.1f}"}
     if all(r.peers for r in rounds):
-        times = {p: statistics.median(r.peers[p] for r in rounds) for p in rounds[0].peers}
+        times = {p: statistics.median(r.peers[p] for r in rounds) for p in rounds[-1].peers}
         fastest = min(times, key=times.__getitem__)
         ratios = [min(r.peers.values()) / r.weft["real_time"] for r in rounds]
         cells["Fastest peer, us"] = f"{times[fastest]:.1f} ({fastest})"
