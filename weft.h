@@ -25,6 +25,7 @@
 #include <weft/graph/view.h>
 #include <weft/inspect/check_gradients.h>
 #include <weft/inspect/compare.h>
+#include <weft/inspect/compare_devices.h>
 #include <weft/inspect/summary.h>
 #include <weft/io/batches.h>
 #include <weft/io/checkpoint.h>

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Sets Weft's times on a GPU beside those of torch.compile with CUDA graphs.
 
-usage: gpu_compare.py WEFT_BENCH_GPU
+usage: gpu_compare.py COMMAND [ARGUMENT ...]      the command runs weft_bench_gpu
 """
 
 import sys
@@ -11,8 +11,8 @@ from compare import output_of, parse_lines, print_table
 from peers import peers
 
 
-def as_graph(run: peers.Run) -> peers.Run:
-    """Captures all of `run` once it has compiled, and replays that."""
+def captured(run: peers.Run) -> peers.Run:
+    """Captures all of `run` once it has compiled. The result queues that, and does not wait."""
     side = torch.cuda.Stream()
     side.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(side):
@@ -22,12 +22,15 @@ def as_graph(run: peers.Run) -> peers.Run:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         run()
+    return lambda: graph.replay()
 
-    def replay() -> None:
-        graph.replay()
+
+def awaited(run: peers.Run) -> peers.Run:
+    def run_and_wait() -> None:
+        run()
         torch.cuda.synchronize()
 
-    return replay
+    return run_and_wait
 
 
 def device_us(run: peers.Run) -> float:
@@ -44,22 +47,24 @@ def device_us(run: peers.Run) -> float:
 
 
 def main() -> None:
-    if len(sys.argv) != 2:
+    if len(sys.argv) < 2:
         sys.exit(__doc__)
+    # Weft takes TF32 only on request, and cuDNN by default.
+    torch.backends.cudnn.allow_tf32 = False
     source, target = (torch.empty(1 << 28, device="cuda") for _ in range(2))
     copy_gb_s = 2 * source.nbytes / device_us(lambda: target.copy_(source)) / 1e3
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     print(f"A copy reads and writes {copy_gb_s:.0f} GB/s\n")
     rows = []
-    for record in parse_lines(output_of([sys.argv[1]])):
+    for record in parse_lines(output_of(sys.argv[1:])):
         name, ours = record["workload"], record["median_us"]
         if name in peers.MODELS:
             step = peers.Torch(compiled=True, device="cuda").training_step(name)
-            theirs, share = peers.measure(as_graph(step), 0.5)["median_us"], ""
+            theirs, share = peers.measure(awaited(captured(step)), 0.5)["median_us"], ""
         else:
             op, shape, axes = peers.REDUCTIONS[name]
-            eager = peers.Torch(compiled=False, device="cuda")
-            theirs = device_us(eager.reduction(op, peers.normal(*shape), axes))
+            peer = peers.Torch(compiled=True, device="cuda")
+            theirs = device_us(captured(peer.reduction(op, peers.normal(*shape), axes)))
             share = f"{record['bytes'] / ours / 1e3 / copy_gb_s:.0%}"
         cells = (name, f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.2f}x", share)
         header = ("Workload", "Weft, us", "PyTorch, us", "Faster by", "Of copy bandwidth")

@@ -11,12 +11,13 @@ file(READ runtime/cuda/device_library.cuh device_library)
 configure_file(runtime/cuda/device_library.cpp.in device_library.cpp @ONLY)
 
 # nvcc is called directly: enabling CUDA as a language would oblige users' projects to do so too.
-# Later GPUs compile sm_90's PTX.
+# A driver that is older than the toolkit refuses its PTX, so each family of GPUs has machine code.
 set(cub_calls "${PROJECT_SOURCE_DIR}/runtime/cuda/cub_calls")
 add_custom_command(OUTPUT cub_calls.o DEPENDS ${cub_calls}.cu ${cub_calls}.h VERBATIM
   COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} "${CUDAToolkit_NVCC_EXECUTABLE}" -c ${cub_calls}.cu
           -o cub_calls.o -std=c++17 -O2 -Xcompiler=-fPIC "-I${WEFT_INCLUDE_DIR}"
           -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=sm_90
+          -gencode=arch=compute_100,code=sm_100 -gencode=arch=compute_120,code=sm_120
           -gencode=arch=compute_90,code=compute_90 "$<$<BOOL:${WEFT_WERROR}>:-Werror=all-warnings>"
   COMMAND_EXPAND_LISTS)
 

@@ -4,6 +4,7 @@
 
 #include <nvrtc.h>
 
+#include <algorithm>
 #include <array>
 #include <fstream>
 #include <random>
@@ -44,6 +45,17 @@ void store(const fs::path& path, const std::string& contents) {
   if (error) fs::remove(temporary, error);
 }
 
+// Throws if the GPU is older than all that NVRTC knows.
+int best_known_for(int architecture) {
+  int count = 0;
+  check(nvrtcGetNumSupportedArchs(&count), "nvrtcGetNumSupportedArchs");
+  std::vector<int> known(count);
+  check(nvrtcGetSupportedArchs(known.data()), "nvrtcGetSupportedArchs");
+  std::erase_if(known, [&](int other) { return other > architecture; });
+  if (known.empty()) fail("this version of NVRTC cannot compile for sm_{}", architecture);
+  return std::ranges::max(known);
+}
+
 }  // namespace
 
 Compiled compile(std::string_view kernels, int architecture) {
@@ -53,7 +65,10 @@ Compiled compile(std::string_view kernels, int architecture) {
         "nvrtcCreateProgram");
   const std::unique_ptr<nvrtcProgram, nvrtcResult (*)(nvrtcProgram*)> owner(&program,
                                                                             nvrtcDestroyProgram);
-  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
+  const int known = best_known_for(architecture);
+  const bool gives_ptx = known != architecture;
+  const std::string target =
+      fmt::format("--gpu-architecture={}_{}", gives_ptx ? "compute" : "sm", known);
   std::vector<const char*> options(kOptions.begin(), kOptions.end());
   options.push_back(target.c_str());
   const nvrtcResult status =
@@ -68,26 +83,26 @@ Compiled compile(std::string_view kernels, int architecture) {
     fail("NVRTC could not compile for sm_{}: {}\n{}", architecture, nvrtcGetErrorString(status),
          compiled.log.c_str());
   }
-  check(nvrtcGetCUBINSize(program, &size), "nvrtcGetCUBINSize");
-  compiled.cubin.resize(size);
-  check(nvrtcGetCUBIN(program, compiled.cubin.data()), "nvrtcGetCUBIN");
+  check((gives_ptx ? nvrtcGetPTXSize : nvrtcGetCUBINSize)(program, &size), "nvrtcGetCUBINSize");
+  compiled.code.resize(size);
+  check((gives_ptx ? nvrtcGetPTX : nvrtcGetCUBIN)(program, compiled.code.data()), "nvrtcGetCUBIN");
   return compiled;
 }
 
 // A file holds the key, the digest of the machine code, and the machine code.
-std::string cached_cubin(std::string_view kernels, int architecture, const fs::path& folder) {
-  if (folder.empty()) return compile(kernels, architecture).cubin;
+std::string cached_code(std::string_view kernels, int architecture, const fs::path& folder) {
+  if (folder.empty()) return compile(kernels, architecture).code;
   const std::string key = cache_key(kernels, architecture);
   const fs::path path = folder / (digest(key) + ".cubin");
-  const auto file_for = [&](const std::string& cubin) { return key + digest(cubin) + cubin; };
+  const auto file_for = [&](const std::string& code) { return key + digest(code) + code; };
   std::ostringstream reader;
   reader << std::ifstream(path, std::ios::binary).rdbuf();
   const std::string found = reader.str();
-  std::string cubin = found.substr(std::min(found.size(), file_for("").size()));
-  if (!cubin.empty() && found == file_for(cubin)) return cubin;
-  cubin = compile(kernels, architecture).cubin;
-  store(path, file_for(cubin));
-  return cubin;
+  std::string code = found.substr(std::min(found.size(), file_for("").size()));
+  if (!code.empty() && found == file_for(code)) return code;
+  code = compile(kernels, architecture).code;
+  store(path, file_for(code));
+  return code;
 }
 
 fs::path default_cache_folder() {

@@ -1,5 +1,5 @@
 // A step is one copy to the device, the kernels, and one copy back. The feeds, the status and the
-// results lie in that order, in the workspace and in a pinned twin of it.
+// results lie in that order, in the workspace and in pinned memory.
 #include <weft/runtime/backend/host_call.h>
 #include <weft/runtime/cuda/cuda_executable.h>
 #include <weft/runtime/cuda/step_sequence.h>
@@ -22,12 +22,12 @@ class CudaExecutable final : public Executable {
     feeds_ = lay_out(list, Buffer::Kind::feed, status_offset_);
     exchanged_bytes_ = status_offset_ + Driver::kAlignment;
     results_ = lay_out(list, Buffer::Kind::result, exchanged_bytes_);
-    staged_ = driver.allocate_pinned(exchanged_bytes_);
+    // A rank that cannot have it must fail here, before the ranks meet.
+    stream.staging(exchanged_bytes_);
 
     program_.team = team;
-    program_.add([this](const Addresses& /*at*/) {
-      program_.driver.to_device(staged_.get(), exchanged_,
-                                status_offset_ + int64_t{sizeof(Status)});
+    add_copy([this](const Addresses& /*at*/) {
+      program_.driver.to_device(staged_, exchanged_, status_offset_ + int64_t{sizeof(Status)});
     });
     if (team != nullptr) {
       sequence_.add_kernels(list.kernels, list.fallible_length());
@@ -37,8 +37,8 @@ class CudaExecutable final : public Executable {
         involves_other_ranks_.push_back(sequence_.role_of(index) == Program::Role::exchange);
     }
     sequence_.add_kernels(list.kernels, list.kernels.size());
-    program_.add([this](const Addresses& /*at*/) {
-      program_.driver.to_host(exchanged_ + status_offset_, staged_.get() + status_offset_,
+    add_copy([this](const Addresses& /*at*/) {
+      program_.driver.to_host(exchanged_ + status_offset_, staged_ + status_offset_,
                               exchanged_bytes_ - status_offset_);
     });
     sequence_.divide_into_stretches();
@@ -52,9 +52,12 @@ class CudaExecutable final : public Executable {
   void run(std::span<std::byte* const> buffers, std::byte* workspace,
            std::span<double> seconds) override {
     stream_.use([&](Driver& driver) {
+      // A host callback may run a larger plan, which replaces it.
+      const Memory staging = stream_.staging(exchanged_bytes_);
+      if (std::exchange(staged_, staging.get()) != staging.get()) sequence_.forget_graphs();
       if (workspace != workspace_) bind(buffers, workspace);
       for (const auto& [buffer, offset] : feeds_) {
-        std::memcpy(staged_.get() + offset, buffers[buffer], program_.buffers[buffer].bytes());
+        std::memcpy(staged_ + offset, buffers[buffer], program_.buffers[buffer].bytes());
       }
       status() = {};
       std::ranges::fill(seconds, 0);
@@ -67,20 +70,35 @@ class CudaExecutable final : public Executable {
       };
       if (program_.team != nullptr) {
         program_.network = &driver.network(*program_.team);
-        program_.team->run_steps(shared_stretches, run_stretch, involves_other_ranks_);
+        const auto run_with_others = [&](size_t index) {
+          try {
+            run_stretch(index);
+          } catch (const DeviceFailure& failure) {
+            // The others wait on their devices for an exchange, and can hear of nothing.
+            program_.team->channel().abort_job(failure.what());
+            throw;
+          }
+        };
+        program_.team->run_steps(shared_stretches, run_with_others, involves_other_ranks_);
         // Unlike the CPU, a device can fail in any kernel, and the others must hear of that too.
         program_.team->together(run_the_rest);
       } else {
         run_the_rest();
       }
       for (const auto& [buffer, offset] : results_) {
-        std::memcpy(buffers[buffer], staged_.get() + offset, program_.buffers[buffer].bytes());
+        std::memcpy(buffers[buffer], staged_ + offset, program_.buffers[buffer].bytes());
       }
     });
   }
 
  private:
-  Status& status() const { return *reinterpret_cast<Status*>(staged_.get() + status_offset_); }
+  Status& status() const { return *reinterpret_cast<Status*>(staged_ + status_offset_); }
+
+  // It counts towards no kernel's time.
+  void add_copy(Command copy) {
+    program_.add(std::move(copy));
+    program_.steps.back().is_timed = false;
+  }
 
   // With those of all bodies, so that they compile at once.
   void load_kernels() {
@@ -116,8 +134,7 @@ class CudaExecutable final : public Executable {
   }
 
   void check_status() const {
-    program_.driver.to_host(exchanged_ + status_offset_, staged_.get() + status_offset_,
-                            sizeof(Status));
+    program_.driver.to_host(exchanged_ + status_offset_, staged_ + status_offset_, sizeof(Status));
     finish();
   }
 
@@ -136,8 +153,8 @@ class CudaExecutable final : public Executable {
   std::vector<Placed> results_;
   int64_t status_offset_ = 0;
   int64_t exchanged_bytes_ = 0;
-  Memory staged_;
 
+  std::byte* staged_ = nullptr;
   std::byte* workspace_ = nullptr;
   std::byte* exchanged_ = nullptr;
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <weft/graph/dtype.h>
+#include <weft/graph/error.h>
 #include <weft/graph/memory.h>
 
 #include <functional>
@@ -15,6 +16,12 @@ class Team;
 }
 
 namespace weft::detail::cuda {
+
+/// Of CUDA or one of its libraries. It may last, so that no more work runs on the device.
+class DeviceFailure : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Every generated kernel runs on one-dimensional blocks of this size.
 constexpr int kBlockThreads = 256;
@@ -67,6 +74,9 @@ class Network {
  public:
   virtual ~Network() = default;
 
+  /// Throws if an exchange has failed, for which the first stream would wait for ever.
+  virtual void check_health() const = 0;
+
   virtual void fork(size_t ticket) = 0;
   virtual void mark(size_t ticket) = 0;
   virtual void await(size_t ticket) = 0;
@@ -116,7 +126,8 @@ class Driver {
   /// All ranks call it together. Only the first call connects them.
   virtual Network& network(Team& team) = 0;
 
-  /// Records what `work` queues, without running it. Calling the result queues it all.
+  /// Records what `work` queues, without running it. Calling the result queues it all. The result
+  /// is empty if the capture failed, as other code in the process can make it do.
   virtual std::function<void()> capture(const std::function<void()>& work) = 0;
   /// The time that what `work` queues takes on the device.
   virtual double seconds_of(const std::function<void()>& work) = 0;

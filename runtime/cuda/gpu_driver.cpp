@@ -1,9 +1,9 @@
 // The Driver of a real GPU, and `Device::cuda`.
 #include <weft/graph/format.h>
 #include <weft/runtime/cuda/compiler.h>
+#include <weft/runtime/cuda/context.h>
 #include <weft/runtime/cuda/cub_calls.h>
 #include <weft/runtime/cuda/cuda_backend.h>
-#include <weft/runtime/cuda/cuda_status.h>
 #include <weft/runtime/cuda/nccl_network.h>
 #include <weft/runtime/device.h>
 
@@ -22,7 +22,8 @@ constexpr int kOldestArchitecture = 80;
 using cuda::check;
 
 void check(cublasStatus_t status, const char* call) {
-  if (status != CUBLAS_STATUS_SUCCESS) fail("{} failed: {}", call, cublasGetStatusString(status));
+  if (status != CUBLAS_STATUS_SUCCESS)
+    throw DeviceFailure(fmt::format("{} failed: {}", call, cublasGetStatusString(status)));
 }
 
 cudaDataType blas_type(DType dtype) {
@@ -39,24 +40,6 @@ T* as(std::byte* data) {
   return reinterpret_cast<T*>(data);
 }
 
-// Leaves the thread with the device that the caller had chosen.
-class CurrentDevice {
- public:
-  explicit CurrentDevice(int ordinal) : ordinal_(ordinal) {
-    WEFT_CHECKED(cudaGetDevice, &previous_);
-    WEFT_CHECKED(cudaSetDevice, ordinal);
-  }
-  ~CurrentDevice() {
-    if (previous_ != ordinal_) static_cast<void>(cudaSetDevice(previous_));
-  }
-  CurrentDevice(const CurrentDevice&) = delete;
-  CurrentDevice& operator=(const CurrentDevice&) = delete;
-
- private:
-  int ordinal_;
-  int previous_ = 0;
-};
-
 class GpuDriver final : public Driver {
  public:
   GpuDriver(int ordinal, const CudaOptions& options) : ordinal_(ordinal), options_(options) {
@@ -66,7 +49,6 @@ class GpuDriver final : public Driver {
     }
     if (ordinal < 0 || ordinal >= count)
       fail("Device::cuda({}): this machine has {} GPUs", ordinal, count);
-    const CurrentDevice current(ordinal);
     int major = 0;
     int minor = 0;
     WEFT_CHECKED(cudaDeviceGetAttribute, &major, cudaDevAttrComputeCapabilityMajor, ordinal);
@@ -76,19 +58,19 @@ class GpuDriver final : public Driver {
       fail("Device::cuda({}): the GPU is sm_{}, but Weft needs sm_{} or later", ordinal,
            architecture_, kOldestArchitecture);
     }
-    cudaStream_t stream = nullptr;
-    WEFT_CHECKED(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
-    stream_ = owned(stream, cudaStreamDestroy);
-    cublasHandle_t blas = nullptr;
-    WEFT_CHECKED(cublasCreate, &blas);
-    blas_ = owned(blas, cublasDestroy);
-    WEFT_CHECKED(cublasSetStream, blas, stream);
+    context_ = std::make_shared<Context>(ordinal);
+    context_->use([&] {
+      cudaStream_t stream = nullptr;
+      WEFT_CHECKED(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
+      stream_ = context_->owned(stream, cudaStreamDestroy);
+      cublasHandle_t blas = nullptr;
+      WEFT_CHECKED(cublasCreate, &blas);
+      blas_ = context_->owned(blas, cublasDestroy);
+      WEFT_CHECKED(cublasSetStream, blas, stream);
+    });
   }
 
-  void on_device(const std::function<void()>& work) override {
-    const CurrentDevice current(ordinal_);
-    work();
-  }
+  void on_device(const std::function<void()>& work) override { context_->use(work); }
 
   Memory allocate(int64_t bytes) override {
     void* memory = nullptr;
@@ -102,14 +84,14 @@ class GpuDriver final : public Driver {
            free, total);
     }
     check(status, "cudaMalloc");
-    return owned(static_cast<std::byte*>(memory), cudaFree);
+    return context_->owned(static_cast<std::byte*>(memory), cudaFree);
   }
 
   Memory allocate_pinned(int64_t bytes) override {
     void* memory = nullptr;
     check(cudaMallocHost(&memory, std::max<int64_t>(bytes, 1)),
           fmt::format("pinning {} bytes", bytes).c_str());
-    return owned(static_cast<std::byte*>(memory), cudaFreeHost);
+    return context_->owned(static_cast<std::byte*>(memory), cudaFreeHost);
   }
 
   void to_device(const std::byte* from, std::byte* to, int64_t bytes) override {
@@ -120,14 +102,18 @@ class GpuDriver final : public Driver {
     WEFT_CHECKED(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDeviceToHost, stream_.get());
   }
 
-  void synchronize() override { WEFT_CHECKED(cudaStreamSynchronize, stream_.get()); }
+  void synchronize() override {
+    while (network_ && cudaStreamQuery(stream_.get()) == cudaErrorNotReady)
+      network_->check_health();
+    WEFT_CHECKED(cudaStreamSynchronize, stream_.get());
+  }
 
   std::vector<Entry> load(std::span<const KernelSource> kernels) override {
-    std::vector<std::string> cubins(kernels.size());
+    std::vector<std::string> programs(kernels.size());
     std::atomic<size_t> next = 0;
     const auto compile_some = [&, folder = default_cache_folder()] {
       for (size_t i = next++; i < kernels.size(); i = next++) {
-        cubins[i] = cached_cubin(kernels[i].text, architecture_, folder);
+        programs[i] = cached_code(kernels[i].text, architecture_, folder);
       }
     };
     std::vector<std::future<void>> helpers;
@@ -141,9 +127,9 @@ class GpuDriver final : public Driver {
     std::vector<Entry> entries;
     for (size_t i = 0; i < kernels.size(); ++i) {
       cudaLibrary_t library = nullptr;
-      WEFT_CHECKED(cudaLibraryLoadData, &library, cubins[i].data(), nullptr, nullptr, 0, nullptr,
+      WEFT_CHECKED(cudaLibraryLoadData, &library, programs[i].data(), nullptr, nullptr, 0, nullptr,
                    nullptr, 0);
-      libraries_.push_back(owned(library, cudaLibraryUnload));
+      libraries_.push_back(context_->owned(library, cudaLibraryUnload));
       cudaKernel_t kernel = nullptr;
       WEFT_CHECKED(cudaLibraryGetKernel, &kernel, library, kernels[i].name.c_str());
       entries.push_back(kernel);
@@ -185,6 +171,7 @@ class GpuDriver final : public Driver {
 
   int64_t sum(DType dtype, const std::byte* in, int64_t count, std::byte* out,
               std::span<std::byte> workspace) override {
+    forget_last_error();
     size_t bytes = workspace.size();
     const auto typed = [&]<class T>(T) {
       WEFT_CHECKED(cub_sum, as<T>(in), count, as<T>(out), workspace.data(), bytes, stream_.get());
@@ -194,6 +181,7 @@ class GpuDriver final : public Driver {
   }
 
   int64_t sort(const SortCall& call, std::span<std::byte> workspace) override {
+    forget_last_error();
     size_t bytes = workspace.size();
     WEFT_CHECKED(cub_sort, as<uint64_t>(call.keys), as<uint64_t>(call.values),
                  as<uint64_t>(call.sorted_keys), as<uint64_t>(call.sorted_values), call.count,
@@ -212,39 +200,27 @@ class GpuDriver final : public Driver {
   }
 
   Network& network(Team& team) override {
-    if (!network_) network_ = connect_nccl(team, stream_.get());
+    if (!network_) network_ = connect_nccl(team, context_, ordinal_, stream_.get());
     return *network_;
   }
 
   std::function<void()> capture(const std::function<void()>& work) override {
-    // Other threads stay free to allocate meanwhile.
-    WEFT_CHECKED(cudaStreamBeginCapture, stream_.get(), cudaStreamCaptureModeThreadLocal);
-    std::exception_ptr failure;
-    try {
-      work();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    cudaGraph_t recorded = nullptr;
-    const cudaError_t status = cudaStreamEndCapture(stream_.get(), &recorded);
-    const auto graph = recorded != nullptr ? owned(recorded, cudaGraphDestroy) : nullptr;
-    if (failure) {
-      static_cast<void>(cudaGetLastError());
-      std::rethrow_exception(failure);
-    }
-    check(status, "cudaStreamEndCapture");
+    const std::shared_ptr<CUgraph_st> graph = recorded(work);
     cudaGraphExec_t ready = nullptr;
-    WEFT_CHECKED(cudaGraphInstantiate, &ready, graph.get(), 0);
-    return [this, replay = owned(ready, cudaGraphExecDestroy)] {
+    if (graph == nullptr || cudaGraphInstantiate(&ready, graph.get(), 0) != cudaSuccess) {
+      forget_last_error();
+      return {};
+    }
+    return [this, replay = context_->owned(ready, cudaGraphExecDestroy)] {
       WEFT_CHECKED(cudaGraphLaunch, replay.get(), stream_.get());
     };
   }
 
   double seconds_of(const std::function<void()>& work) override {
-    const auto new_event = [] {
+    const auto new_event = [&] {
       cudaEvent_t event = nullptr;
       WEFT_CHECKED(cudaEventCreate, &event);
-      return owned(event, cudaEventDestroy);
+      return context_->owned(event, cudaEventDestroy);
     };
     const auto start = new_event();
     const auto end = new_event();
@@ -258,9 +234,33 @@ class GpuDriver final : public Driver {
   }
 
  private:
+  // CUB would report it as its own, even if the program's other code caused it.
+  static void forget_last_error() { static_cast<void>(cudaGetLastError()); }
+
+  // Null if the capture failed.
+  std::shared_ptr<CUgraph_st> recorded(const std::function<void()>& work) {
+    cudaGraph_t graph = nullptr;
+    bool is_whole = true;
+    {
+      const auto capturing = Context::for_a_capture();
+      // Other threads stay free to allocate meanwhile.
+      if (cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeThreadLocal) != cudaSuccess)
+        return nullptr;
+      try {
+        work();
+      } catch (const std::exception&) {
+        is_whole = false;  // If the cause lasts, it shows when the same work is queued.
+      }
+      is_whole = cudaStreamEndCapture(stream_.get(), &graph) == cudaSuccess && is_whole;
+    }
+    const auto owner = graph != nullptr ? context_->owned(graph, cudaGraphDestroy) : nullptr;
+    return is_whole ? owner : nullptr;
+  }
+
   int ordinal_;
   CudaOptions options_;
   int architecture_ = 0;
+  std::shared_ptr<Context> context_;
   std::shared_ptr<CUstream_st> stream_;
   std::shared_ptr<cublasContext> blas_;
   std::vector<std::shared_ptr<void>> libraries_;

@@ -79,6 +79,7 @@ class Program {
     Work work;
     Role role;
     int64_t calls;  ///< How many it makes of the driver, if it is queued.
+    bool is_timed = true;
   };
 
   Program(Common& shared, std::vector<Buffer> listed)

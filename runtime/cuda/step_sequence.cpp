@@ -62,15 +62,22 @@ void StepSequence::divide_into_stretches() {
 
 void StepSequence::use_workspace(std::byte* status, std::byte* scratch) {
   addresses.buffers[program.scratch_buffer()] = scratch;
-  if (std::exchange(addresses.buffers[program.status_buffer()], status) == status) return;
+  if (std::exchange(addresses.buffers[program.status_buffer()], status) != status) forget_graphs();
+}
+
+void StepSequence::forget_graphs() {
   for (Stretch& stretch : stretches_) stretch.replay = {};
 }
 
 void StepSequence::queue(size_t stretch, std::span<double> seconds) {
-  auto& [first, end, has_run, replay] = stretches_[stretch];
+  auto& [first, end, has_run, can_be_captured, replay] = stretches_[stretch];
   const std::span steps = std::span(program.steps).subspan(first, end - first);
   if (!seconds.empty()) {
     for (Program::Step& step : steps) {
+      if (!step.is_timed) {
+        queue_step(step, {});
+        continue;
+      }
       const std::span<double> of_body = seconds.subspan(step.kernel + 1);
       seconds[step.kernel] += program.driver.seconds_of([&] { queue_step(step, of_body); });
     }
@@ -80,8 +87,11 @@ void StepSequence::queue(size_t stretch, std::span<double> seconds) {
     for (Program::Step& step : steps) queue_step(step, {});
   };
   // The first run is a plain one: it may be the only one, and libraries load their code in it.
-  if (std::exchange(has_run, true) && captures && steps[0].role == Program::Role::queued && !replay)
+  const bool wants_graph = captures && can_be_captured && steps[0].role == Program::Role::queued;
+  if (std::exchange(has_run, true) && wants_graph && !replay) {
     replay = program.driver.capture(queue_all);
+    can_be_captured = static_cast<bool>(replay);
+  }
   replay ? replay() : queue_all();
 }
 

@@ -30,6 +30,7 @@ class StepSequence {
 
   /// Where these have moved, so has the arena, and the graphs are captured again.
   void use_workspace(std::byte* status, std::byte* scratch);
+  void forget_graphs();
   /// Unless `seconds` is empty, the time of each kernel adds to it.
   void queue(size_t stretch, std::span<double> seconds);
 
@@ -43,6 +44,7 @@ class StepSequence {
     size_t first;
     size_t end;
     bool has_run = false;
+    bool can_be_captured = true;
     std::function<void()> replay = {};
   };
 

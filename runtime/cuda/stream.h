@@ -35,10 +35,23 @@ class Stream {
     return entries;
   }
 
+  /// Within `use`. Pinned memory that all plans share, for the length of one run each.
+  Memory staging(int64_t bytes) {
+    if (bytes > staging_bytes_) {
+      staging_.reset();
+      staging_bytes_ = 0;
+      staging_ = driver_->allocate_pinned(bytes);
+      staging_bytes_ = bytes;
+    }
+    return staging_;
+  }
+
  private:
   std::recursive_mutex mutex_;
   std::unique_ptr<Driver> driver_;
   std::unordered_map<std::string, Driver::Entry> entries_;
+  Memory staging_;
+  int64_t staging_bytes_ = 0;
 };
 
 }  // namespace weft::detail::cuda

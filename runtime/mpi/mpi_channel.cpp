@@ -8,6 +8,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <vector>
 
 namespace weft::detail::mpi {
@@ -72,6 +73,11 @@ class MpiChannel final : public Channel {
   const Place& place() const override { return place_; }
 
   void set_wait_limit(double seconds) override { waiter_.set_limit(seconds); }
+
+  void abort_job(const std::string& message) override {
+    std::fputs(fmt::format("error: on rank {}: {}\n", place_.rank, message).c_str(), stderr);
+    MPI_Abort(MPI_COMM_WORLD, 1);
+  }
 
   void all_gather(std::span<const std::byte> mine, std::span<std::byte> all) override {
     waiter_.require_usable();

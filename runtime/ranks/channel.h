@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <string>
 
 namespace weft::detail {
 
@@ -35,6 +36,9 @@ class Channel {
 
   /// Any wait that takes longer fails, and so does every call after it.
   virtual void set_wait_limit(double seconds) = 0;
+
+  /// Prints `message` and ends all ranks, for when the others cannot be told.
+  virtual void abort_job(const std::string& message) = 0;
 
   // These two wait for the other ranks.
   virtual void all_gather(std::span<const std::byte> mine, std::span<std::byte> all) = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 namespace weft::detail {
 namespace {
@@ -33,11 +34,19 @@ bool current_is_non_finite() {
 
 }  // namespace
 
+const Team::Connection* Team::connection_of(int device) const {
+  const auto found = std::ranges::find(connections_.rbegin(), connections_.rend(), device,
+                                       &std::pair<int, Connection>::first);
+  return found == connections_.rend() ? nullptr : &found->second;
+}
+
 void Team::leave() {
   // The others may have much work of their own left.
   channel_->set_wait_limit(std::numeric_limits<double>::infinity());
   gather({.leaves = 1});
   departed_ = place().rank;
+  if (!std::ranges::all_of(reports_, &Report::leaves)) return;
+  for (const auto& [device, connection] : std::exchange(connections_, {})) connection.close();
 }
 
 void Team::share_failure() {

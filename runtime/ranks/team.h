@@ -6,6 +6,7 @@
 #include <weft/runtime/ranks/channel.h>
 
 #include <exception>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -67,6 +68,19 @@ class Team {
     });
   }
 
+  /// A device library's own way between the ranks, which only all of them together can close.
+  struct Connection {
+    void* handle;
+    std::function<void()> close;
+  };
+
+  /// It is closed if all ranks leave in the same meeting, and otherwise ends with the process.
+  void keep(int device, Connection connection) {
+    connections_.emplace_back(device, std::move(connection));
+  }
+  /// The latest for that device, or null.
+  const Connection* connection_of(int device) const;
+
   /// This rank's last meeting. The others get an error from it, instead of waiting for ever.
   void leave();
 
@@ -91,6 +105,7 @@ class Team {
   const std::unique_ptr<Channel> channel_;
   std::vector<Report> reports_;
   std::optional<int> departed_;
+  std::vector<std::pair<int, Connection>> connections_;
 };
 
 }  // namespace weft::detail

@@ -1,4 +1,6 @@
-// A few training steps of each benchmark model, at small sizes.
+// A few training steps of each benchmark model, at small sizes, and inference with an imported one.
+#include <weft/onnx.h>
+
 #include "cuda/scenarios.h"
 
 namespace weft {
@@ -74,6 +76,35 @@ Node pinn(const Node& x, const Node& t, nn::Pass& /*pass*/) {
   return reduce_mean(square(slopes[1] + u * slopes[0] - 0.01 * derivative(slopes[0], x)));
 }
 
+// What follows from the weights alone is kept between calls, and made again after a write.
+Tensors imported_inference(const ExecutorOptions& options) {
+  const Node x = placeholder("x", {2, 8, 6, 6});
+  nn::Pass pass{.training = false};
+  const Node features = relu(nn::BatchNorm("norm", 8)(nn::Conv2d("conv", 8, 8, 3)(x), pass));
+  const TemporaryFolder folder;
+  save_onnx(folder / "model.onnx", {x}, {softmax(dense(flatten(features, 1), {128, 10}, relu))},
+            Executor());
+  const OnnxModel model = load_onnx(folder / "model.onnx");
+  Executor executor(options);
+  const Function infer = executor.compile(model.inputs, model.outputs);
+  Tensors seen;
+  for (uint64_t round = 0; round < 3; ++round) {
+    for (uint64_t call = 0; call < 2; ++call)
+      seen.push_back(infer({random_tensor(x.shape(), call)})[0]);
+    for (const Node& weight : trainable_variables(model.outputs[0]))
+      executor.set(weight, random_tensor(weight.shape(), round, DType::f32, 0, 0.3));
+  }
+  EXPECT_GT(infer.stats().derived_bytes, 0);
+  return seen;
+}
+
+// cuBLAS's manual forbids batches that overlap, without saying whether it means inputs too.
+Tensors product_with_a_shared_factor(const ExecutorOptions& options) {
+  const Node shared = given(random_tensor({1, 24, 16}, 1));
+  const Node each = given(random_tensor({5, 16, 24}, 2));
+  return Executor(options).compile({}, {matmul(shared, each), matmul(each, shared)})();
+}
+
 }  // namespace
 
 Scenarios model_scenarios() {
@@ -81,7 +112,9 @@ Scenarios model_scenarios() {
           training("mlp", {{12, 50}}, {{12}, 10}, mlp),
           training("cnn", {{4, 1, 12, 12}}, {{4}, 10}, cnn),
           training("gpt", {{3, 8}, 20}, {{3, 8}, 20}, gpt),
-          training("pinn", {{40, 1}}, {{40, 1}}, pinn)};
+          training("pinn", {{40, 1}}, {{40, 1}}, pinn),
+          {"imported_inference", 2e-5, imported_inference},
+          {"product_with_a_shared_factor", 1e-5, product_with_a_shared_factor}};
 }
 
 }  // namespace weft

@@ -72,6 +72,33 @@ TEST(CudaPlan, AStepIsCapturedOnceAndAgainOnlyIfItsArenaMoves) {
   EXPECT_GT(f.profile({vector_of({1, 5})}, 1).seconds(), 0);
 }
 
+TEST(CudaPlan, AStepWhoseCaptureFailsRunsUncaptured) {
+  const Node x = placeholder("x", {2});
+  const Function f = on_stand_in().compile({x}, {x - reduce_mean(x)});
+  lab().spoils_captures = true;
+  for (int run = 0; run < 4; ++run)
+    EXPECT_TRUE(is_near(f({vector_of({1, 5})})[0], vector_of({-2, 2})));
+  lab().spoils_captures = false;
+  EXPECT_EQ(lab().captures, 1);
+  EXPECT_EQ(lab().replays, 0);
+}
+
+TEST(CudaPlan, AllPlansShareOnePinnedBufferEvenFromACallback) {
+  const Node x = placeholder("x", {Dim::dynamic()});
+  Executor executor = on_stand_in();
+  const int64_t before = lab().pinned_bytes;
+  const Function inner = executor.compile({x}, {x - reduce_mean(x)});
+  int64_t length = 1000;
+  const auto call_inner = [&](std::span<const Tensor> inputs, Tensor& output) {
+    inner({Tensor::zeros({length += 100})});
+    output = inputs[0];
+  };
+  const Function outer = executor.compile({x}, {on_host(x, call_inner) + x});
+  for (int run = 0; run < 5; ++run)
+    EXPECT_TRUE(is_near(outer({vector_of({1.0 * run, 8})})[0], vector_of({2.0 * run, 16})));
+  EXPECT_LT(lab().pinned_bytes - before, 2 * 4 * length + 1024);
+}
+
 TEST(CudaPlan, AStepThatCannotFitSaysSoAndLeavesTheFunctionWorking) {
   const Node length = placeholder("length", {}, DType::i64);
   const Node totals = cumsum(cast(arange(length), DType::f32), 0);
@@ -327,12 +354,20 @@ TEST(Nvrtc, CompilesEveryKernelWithoutSpills) {
   std::cout << all.size() << " kernels\n";
 }
 
+TEST(Nvrtc, GivesPtxForAGpuThatIsNewerThanItself) {
+  const std::string kernel = "extern \"C\" __global__ void k(int* out) { *out = 1; }";
+  const std::string code = detail::cuda::compile(kernel, 990).code;
+  EXPECT_THAT(code, HasSubstr(".entry k("));
+  EXPECT_EQ(code.back(), 0);
+  EXPECT_ERROR(detail::cuda::compile(kernel, 10), "cannot compile for sm_10");
+}
+
 TEST(Nvrtc, TheCacheIsUsedAndSurvivesDamage) {
   const TemporaryFolder folder;
   const std::string kernel =
       "extern \"C\" __global__ void k(int* out) { *out = fn::add(*out, 1); }";
   const auto cubin = [&](int architecture) {
-    return detail::cuda::cached_cubin(kernel, architecture, folder / "cache");
+    return detail::cuda::cached_code(kernel, architecture, folder / "cache");
   };
   const std::string fresh = cubin(90);
   ASSERT_TRUE(fresh.starts_with("\177ELF"));
@@ -346,7 +381,7 @@ TEST(Nvrtc, TheCacheIsUsedAndSurvivesDamage) {
   EXPECT_EQ(cubin(90), fresh);
   EXPECT_EQ(read_file(file), whole);
   EXPECT_NE(cubin(80), fresh);
-  EXPECT_EQ(detail::cuda::cached_cubin(kernel, 90, file / "not a folder"), fresh);
+  EXPECT_EQ(detail::cuda::cached_code(kernel, 90, file / "not a folder"), fresh);
   EXPECT_ERROR(detail::cuda::compile("nonsense;", 90), "NVRTC could not compile for sm_90");
 }
 

@@ -37,6 +37,10 @@ set_tests_properties(Mpi.ALowThreadLevel PROPERTIES PASS_REGULAR_EXPRESSION
   "MPI_THREAD_SERIALIZED.*the step ran")
 if(TARGET weft_stand_in)
   weft_mpi_test(Mpi.NcclOnTheStandIn ${MPIEXEC_EXECUTABLE} -n 3 $<TARGET_FILE:weft_mpi_tests> cuda)
+  weft_mpi_test(Mpi.ALostDevice ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:weft_mpi_tests>
+                --gtest_also_run_disabled_tests --gtest_filter=*ADeviceThatFailsDuringAnExchange*)
+  set_tests_properties(Mpi.ALostDevice PROPERTIES PASS_REGULAR_EXPRESSION
+    "error: on rank 1: an illegal address was read")
 endif()
 if(WEFT_BUILD_SAMPLES AND Python3_FOUND)
   weft_mpi_test(Mpi.Samples Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/samples_test.py

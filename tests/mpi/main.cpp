@@ -25,6 +25,18 @@ TEST(Ranks, AllHearOfADeviceThatFailsAtTheEndOfAStep) {
   };
   EXPECT_ERROR(step(), "on rank " + std::to_string(ranks() - 1) + ": the device has fallen");
 }
+
+// It ends the job, so it runs only by name.
+TEST(Ranks, DISABLED_ADeviceThatFailsDuringAnExchangeEndsTheJob) {
+  stand_in::Lab lab;
+  Executor executor({.device = stand_in::device(lab), .communicator = Communicator::mpi()});
+  const Function step = executor.compile({}, {all_reduce(given({1}))});
+  step();
+  lab.on_synchronize = [] {
+    if (is_last_rank()) throw detail::cuda::DeviceFailure("an illegal address was read");
+  };
+  step();
+}
 #endif
 
 }  // namespace

@@ -16,6 +16,8 @@ class HostNetwork final : public cuda::Network {
   HostNetwork(Channel& channel, const GuardedMemory& memory, Enqueue enqueue)
       : channel_(channel), place_(channel.place()), memory_(memory), enqueue_(std::move(enqueue)) {}
 
+  void check_health() const override {}
+
   void fork(size_t ticket) override { forks_.push_back({ticket, {}, false}); }
 
   void mark(size_t ticket) override {

@@ -41,7 +41,11 @@ class StandIn final : public Driver {
     const Memory block = allocate_host(bytes);
     std::memset(block.get(), 0, bytes);
     pinned_[block.get()] = bytes;
-    return {block.get(), [this, block](std::byte* dying) { pinned_.erase(dying); }};
+    lab_.pinned_bytes += bytes;
+    return {block.get(), [this, block, bytes](std::byte* dying) {
+              pinned_.erase(dying);
+              lab_.pinned_bytes -= bytes;
+            }};
   }
 
   void to_device(const std::byte* from, std::byte* to, int64_t bytes) override {
@@ -118,6 +122,10 @@ class StandIn final : public Driver {
     ++lab_.captures;
     recording_.emplace();
     work();
+    if (lab_.spoils_captures) {
+      recording_.reset();
+      return {};
+    }
     return [this, recorded = *std::exchange(recording_, std::nullopt)] {
       require_idle("launching a graph");
       ++lab_.replays;
@@ -162,15 +170,22 @@ class StandIn final : public Driver {
     return kCubWorkspaceBytes;
   }
 
+  bool holds_pinned(const std::byte* start, int64_t bytes) const {
+    const auto above = pinned_.upper_bound(start);
+    return above != pinned_.begin() &&
+           start - std::prev(above)->first + bytes <= std::prev(above)->second;
+  }
+
   void copy(const std::byte* from, std::byte* to, int64_t bytes, const std::byte* on_host,
             const std::byte* on_device) {
     require(memory_.holds(on_device, bytes) && !memory_.holds(on_host, 1),
             "a copy goes between host and device");
-    const auto above = pinned_.upper_bound(on_host);
-    const bool is_pinned = above != pinned_.begin() &&
-                           on_host - std::prev(above)->first + bytes <= std::prev(above)->second;
+    const bool is_pinned = holds_pinned(on_host, bytes);
     require(is_pinned || !recording_, "a captured copy uses pinned memory");
-    queue([=] { std::memcpy(to, from, bytes); });
+    queue([=, this] {
+      require(!is_pinned || holds_pinned(on_host, bytes), "pinned memory outlasts a copy");
+      std::memcpy(to, from, bytes);
+    });
   }
 
   Lab& lab_;

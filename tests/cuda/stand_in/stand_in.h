@@ -16,10 +16,14 @@ struct Lab {
   /// While set, kernels are announced to the compiler but nothing runs, and results mean nothing.
   bool only_collects = false;
 
+  /// While set, each capture fails, as it does when other code waits for the device.
+  bool spoils_captures = false;
+
   /// Called in each `synchronize`, which fails if it throws.
   std::function<void()> on_synchronize;
 
-  int64_t allocations = 0;  ///< Of device memory and of pinned memory.
+  int64_t allocations = 0;   ///< Of device memory and of pinned memory.
+  int64_t pinned_bytes = 0;  ///< Those that are pinned now.
   int64_t waits = 0;
   int64_t launches = 0;
   int64_t captures = 0;
