@@ -116,7 +116,7 @@ def row(name: str, rounds: list[Round]) -> dict[str, str]:
         shares = [r.share(MFLOP[name] * 1e6, "gflops") for r in rounds]
         cells["Of peak FLOP/s"] = f"{statistics.median(shares):.0%}"
     if all(r.ceilings for r in rounds) and (name not in MODELS or name in WEIGHT_BYTES):
-        shares = [r.share(WEIGHT_BYTES.get(name, r.weft["bytes"]), "read_gb_s") for r in rounds]
+        shares = [r.share(WEIGHT_BYTES.get(name) or r.weft["bytes"], "read_gb_s") for r in rounds]
         cells["Of read bandwidth"] = f"{statistics.median(shares):.0%}"
     if name in MODELS:
         cells["First step, ms"] = f"{median('first_ms'):.0f}"

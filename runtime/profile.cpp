@@ -44,15 +44,16 @@ std::string Profile::table() const {
   }
   std::ranges::stable_sort(sorted, std::greater<>(), &KernelProfile::seconds);
   sorted.push_back(&total);
-  std::string text = fmt::format("{:>5} {:>10} {:>6} {:>8} {:>7} {:>6}  {:<{}}  source\n", "#", "us",
-                                 "share", "GFLOP/s", "GB/s", "tasks", "kernel", width);
+  std::string text = fmt::format("{:>5} {:>10} {:>6} {:>8} {:>7} {:>6}  {:<{}}  source\n", "#",
+                                 "us", "share", "GFLOP/s", "GB/s", "tasks", "kernel", width);
   for (const KernelProfile* kernel : sorted) {
     text += fmt::format("{:>5} {:10.1f} {:5.1f}% {:8.1f} {:7.1f} {:>6}  {:<{}}  {}\n",
                         kernel == &total ? "" : fmt::to_string(kernel - kernels.data()),
                         kernel->seconds * 1e6,
                         total.seconds > 0 ? 100 * kernel->seconds / total.seconds : 0,
                         billions_a_second(kernel->flops, kernel->seconds),
-                        billions_a_second(kernel->bytes, kernel->seconds), kernel->tasks > 0 ? fmt::to_string(kernel->tasks) : "", kernel->work, width,
+                        billions_a_second(kernel->bytes, kernel->seconds),
+                        kernel->tasks > 0 ? fmt::to_string(kernel->tasks) : "", kernel->work, width,
                         detail::printable(source_of(*kernel)));
   }
   return text;

@@ -25,7 +25,7 @@ DECLARED = re.compile(
     re.MULTILINE,
 )
 UNNAMED_NAMESPACE = re.compile(r"^namespace \{$.*?^\}  // namespace$", re.MULTILINE | re.DOTALL)
-INCLUDES_A_NEIGHBOUR = re.compile(r'^#include "[^/]+"', re.MULTILINE)
+INCLUDES_A_NEIGHBOUR = re.compile(r'^#include "([^/]+"|\.\./)', re.MULTILINE)
 MAX_JOINED = 24
 
 

@@ -55,7 +55,9 @@ def write_model(path: Path) -> None:
 
 
 def output_of(*command: object) -> str:
-    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        list(map(str, command)), check=True, capture_output=True, text=True
+    ).stdout
 
 
 def model_in(form: str, tools: Path, cache: Path) -> Path:

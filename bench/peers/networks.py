@@ -3,15 +3,16 @@
 from typing import Any
 
 import torch
-from torch import nn
-
 from peers.peers import Array
+from torch import nn
 
 Module: Any = nn.Module
 CLASSES = 1000
 
 
-def normed_convolution(inputs: int, outputs: int, size: int, stride: int = 1, groups: int = 1) -> Any:
+def normed_convolution(
+    inputs: int, outputs: int, size: int, stride: int = 1, groups: int = 1
+) -> Any:
     convolution = nn.Conv2d(inputs, outputs, size, stride, size // 2, groups=groups, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
 

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-
 from peers.peers import RNG, Array, Jax, Run, Torch, dense, normal, stack
 
 THREADS = len(os.sched_getaffinity(0))
@@ -28,7 +27,6 @@ IMAGES = {  # name: (batch, side)
 def torch_problem(name: str) -> tuple[Any, tuple[Array, ...]]:
     """A module and its inputs. One that is trained returns its loss."""
     import torch
-
     from peers import networks
 
     if name in LANGUAGE:
@@ -82,7 +80,9 @@ def exported(name: str, load: Callable[[str], Any]) -> tuple[Any, dict[str, Arra
     model, inputs = torch_problem(name)
     with tempfile.TemporaryDirectory() as folder:
         path = f"{folder}/model.onnx"
-        torch.onnx.export(model, inputs, path, input_names=["x"], external_data=False, verbose=False)
+        torch.onnx.export(
+            model, inputs, path, input_names=["x"], external_data=False, verbose=False
+        )
         return load(path), {"x": inputs[0].numpy()}
 
 

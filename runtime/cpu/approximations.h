@@ -4,16 +4,17 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <limits>
 
 namespace weft::detail::cpu::approximate {
 
 /// The coefficients begin with that of the highest power.
-template <class Math, class Value, size_t Count>
+template <class Math, class Value, std::size_t Count>
 Value polynomial(Math& math, Value x, const std::array<float, Count>& coefficients) {
   Value sum = math.constant(coefficients[0]);
 #pragma GCC unroll 8
-  for (size_t i = 1; i < Count; ++i)
+  for (std::size_t i = 1; i < Count; ++i)
     sum = math.multiply_add(sum, x, math.constant(coefficients[i]));
   return sum;
 }
@@ -42,7 +43,7 @@ Value exp(Math& math, Value x) {
 }
 
 /// An odd function that rises to 1, which it has reached at `flat_from`: x P(x^2) / Q(x^2).
-template <class Math, class Value, size_t Count>
+template <class Math, class Value, std::size_t Count>
 Value rising_to_one(Math& math, Value x, float flat_from, const std::array<float, Count>& p,
                     const std::array<float, Count>& q) {
   const Value square = math.multiply(x, x);

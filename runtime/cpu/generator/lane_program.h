@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+// NOLINTBEGIN(modernize-use-nullptr): clang-tidy 14 sees a pointer in each defaulted `<=>`.
 namespace weft::detail::cpu {
 
 /// Only `not_equal`, `not_less_equal` and `unordered` hold where an operand is NaN.
@@ -83,3 +84,4 @@ struct LaneRegisters {
 };
 
 }  // namespace weft::detail::cpu
+// NOLINTEND(modernize-use-nullptr)
