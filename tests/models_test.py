@@ -45,7 +45,7 @@ class Finetune(InFolder):
         self.assert_fails(self.tune(), "\n  f  ([0..], 28)")
         self.assert_fails(self.tune("--features", "z"), "the model has no value 'z'")
         self.assert_fails(self.tune("--features", "f", batch=8), "a batch that is dynamic or 1")
-        self.assert_fails(run(SAMPLES / "finetune"), "--model must name")
+        self.assert_fails(run(SAMPLES / "finetune", "--data", self.folder), "--model must name")
 
 
 class Gpt(InFolder):

@@ -20,6 +20,8 @@ class DerivedValues {
   void provide(std::span<const int64_t> sources, std::span<Variable* const> variables, Arena& arena,
                std::vector<std::byte*>& addresses);
 
+  /// What computing them takes of a caller's arena.
+  int64_t arena_bytes() const { return plan_.stats().arena_bytes; }
   int64_t count() const { return std::ssize(values_); }
 
  private:

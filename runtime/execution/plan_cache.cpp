@@ -17,6 +17,7 @@ Plan& PlanCache::plan_for(std::span<const Tensor> feeds) {
   }
   Plan& plan = entries_.front().plan;
   arena_.reserve(plan.stats().arena_bytes);
+  for (const DerivedUse& use : derived()) arena_.reserve(use.values->arena_bytes());
   return plan;
 }
 
