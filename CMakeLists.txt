@@ -8,6 +8,7 @@ option(WEFT_BUILD_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_LINALG "Build weft::linalg and lbfgs into the library" ON)
 option(WEFT_ONNX "Build weft::onnx" ON)
 option(WEFT_CUDA "Build weft::cuda if the CUDA toolkit is found" ON)
+option(WEFT_CUDNN "Give convolution and attention to cuDNN in weft::cuda, if it is found" ON)
 option(WEFT_MPI "Build weft::mpi if MPI is found" ON)
 option(WEFT_WERROR "Treat warnings as errors" OFF)
 set(WEFT_CPU_ARCH any CACHE STRING

@@ -11,9 +11,13 @@ target_link_libraries(weft_bench PRIVATE weft_workloads benchmark::benchmark)
 
 # A program of its own, so that CUDA's libraries do not count in the other's resident memory.
 if(TARGET weft::cuda)
-  add_executable(weft_bench_gpu gpu_main.cpp)
-  weft_own_target(weft_bench_gpu)
-  target_link_libraries(weft_bench_gpu PRIVATE weft_workloads weft::cuda)
+  add_executable(weft_bench_gpu gpu/main.cpp)
+  add_executable(weft_bench_estimate gpu/estimate_main.cpp gpu/perfectly_fused.cpp)
+  foreach(target weft_bench_gpu weft_bench_estimate)
+    weft_own_target(${target})
+    target_link_libraries(${target} PRIVATE weft_workloads weft_absent_gpus)
+    target_compile_options(${target} PRIVATE -O0)
+  endforeach()
 endif()
 
 if(TARGET weft::mpi)

@@ -8,7 +8,7 @@ import sys
 
 import torch
 from compare import output_of, parse_lines, print_table
-from peers import peers
+from peers import gpu_sizes, peers
 
 
 def captured(run: peers.Run) -> peers.Run:
@@ -31,6 +31,19 @@ def awaited(run: peers.Run) -> peers.Run:
         torch.cuda.synchronize()
 
     return run_and_wait
+
+
+def with_feeds(training: gpu_sizes.Training) -> peers.Run:
+    """As a call of Weft's: the batch comes from the host, and the loss goes there."""
+    replay = captured(training.step)
+
+    def step() -> float:
+        for place, part in zip(training.inputs, training.batch, strict=True):
+            place.copy_(part, non_blocking=True)
+        replay()
+        return float(training.loss.item())
+
+    return step
 
 
 def device_us(run: peers.Run) -> float:
@@ -56,9 +69,14 @@ def main() -> None:
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     print(f"A copy reads and writes {copy_gb_s:.0f} GB/s\n")
     rows = []
-    for record in parse_lines(output_of(sys.argv[1:])):
+    records = parse_lines(output_of(sys.argv[1:]))
+    print(*(f"Weft: {r['workload']} {r['median_us']} us" for r in records), sep="\n", flush=True)
+    for record in sorted(records, key=lambda r: r["workload"] not in gpu_sizes.NAMES):
         name, ours = record["workload"], record["median_us"]
-        if name in peers.MODELS:
+        if name in gpu_sizes.NAMES:
+            theirs = peers.measure(with_feeds(gpu_sizes.training(name)), 0.5)["median_us"]
+            share = ""
+        elif name in peers.MODELS:
             step = peers.Torch(compiled=True, device="cuda").training_step(name)
             theirs, share = peers.measure(awaited(captured(step)), 0.5)["median_us"], ""
         else:
@@ -69,6 +87,8 @@ def main() -> None:
         cells = (name, f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.2f}x", share)
         header = ("Workload", "Weft, us", "PyTorch, us", "Faster by", "Of copy bandwidth")
         rows.append(dict(zip(header, cells, strict=True)))
+        # The peer compiles for long, and a time limit may end it before the table.
+        print(*cells, file=sys.stderr, flush=True)
     print_table(rows)
 
 

@@ -33,13 +33,8 @@ double milliseconds_since(std::chrono::steady_clock::time_point start) {
 Prepared prepare(const bench::Workload& workload) {
   Prepared prepared{workload.name, workload.make_feeds(), {}, {}};
   const auto start = std::chrono::steady_clock::now();
-  std::vector<Node> inputs;
-  for (const Tensor& feed : prepared.feeds) {
-    inputs.push_back(
-        placeholder(fmt::format("input{}", inputs.size()), feed.shape(), feed.dtype()));
-  }
   Executor executor;
-  prepared.function = workload.compile(executor, inputs);
+  prepared.function = workload.compile_for(executor, prepared.feeds);
   const auto compiled = std::chrono::steady_clock::now();
   prepared.function.run(prepared.feeds, prepared.results);
   prepared.first_ms = milliseconds_since(start);

@@ -34,13 +34,18 @@ Workload image_inference(const std::string& name, VisionNetwork network, int64_t
   return {name, feeds, compile};
 }
 
-Workload image_training(const std::string& name, VisionNetwork network, int64_t batch) {
+// In bf16 the images are fed as bytes, as a loader for a GPU would.
+Workload image_training(const std::string& name, VisionNetwork network, int64_t batch,
+                        DType dtype = DType::f32) {
   const auto feeds = [=] {
-    return std::vector{normal({batch, 3, 224, 224}), labels({batch}, 1000)};
+    const Shape shape{batch, 3, 224, 224};
+    return std::vector{dtype == DType::f32 ? normal(shape) : labels(shape, 256).astype(DType::u8),
+                       labels({batch}, 1000)};
   };
   const auto compile = [=](Executor& executor, const Inputs& inputs) {
     nn::Pass pass{.training = true};
-    const Node loss = cross_entropy(network(inputs[0], pass), inputs[1]);
+    const Node images = dtype == DType::f32 ? inputs[0] : cast(inputs[0], dtype) / 128 - 1;
+    const Node loss = cross_entropy(cast(network(images, pass), DType::f32), inputs[1]);
     return executor.compile(inputs, {loss}, pass.updates + Sgd({.momentum = 0.9}).minimize(loss));
   };
   return {name, feeds, compile};
@@ -57,15 +62,15 @@ Workload text_encoding(const std::string& name, int64_t length) {
 }
 
 Workload language_training(const std::string& name, const TransformerSize& size, int vocabulary,
-                           int64_t batch, DType products = DType::f32) {
+                           int64_t batch, DType products = DType::f32,
+                           int64_t length = kTrainedLength) {
   const auto feeds = [=] {
-    const Shape shape{batch, kTrainedLength};
+    const Shape shape{batch, length};
     return std::vector{labels(shape, vocabulary), labels(shape, vocabulary, 2)};
   };
   const auto compile = [=](Executor& executor, const Inputs& inputs) {
     const Node words = embedding_table("words", vocabulary, size.width);
-    const Node x =
-        gather(words, inputs[0], 0) + embedding_table("places", kTrainedLength, size.width);
+    const Node x = gather(words, inputs[0], 0) + embedding_table("places", length, size.width);
     const auto causal = [](int /*layer*/, const Node& q, const Node& k, const Node& v) {
       return attention(q, k, v, {.causal = true});
     };
@@ -122,6 +127,11 @@ std::vector<Workload> real_sizes() {
           image_inference("mobilenet_odd", mobilenet_v2, 3, 177),
           image_inference("vit", vit, 1, 224), image_inference("vit_odd", vit, 3, 177),
           decoding("gpt2_decode_four", 4, 900, DType::f32)};
+}
+
+std::vector<Workload> gpu_sizes() {
+  return {language_training("gpt2_gpu", kGpt2, kGpt2Words, 16, DType::bf16, 1024),
+          image_training("resnet18_gpu", resnet18, 256, DType::bf16)};
 }
 
 }  // namespace bench

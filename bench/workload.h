@@ -16,11 +16,24 @@ struct Workload {
   std::function<weft::Function(weft::Executor&, const std::vector<weft::Node>& inputs)> compile;
   /// Of a model, from its two inputs.
   std::function<weft::Node(const weft::Node&, const weft::Node&)> loss = {};
+
+  weft::Function compile_for(weft::Executor& executor,
+                             const std::vector<weft::Tensor>& feeds) const {
+    std::vector<weft::Node> inputs;
+    inputs.reserve(feeds.size());
+    for (const weft::Tensor& feed : feeds) {
+      inputs.push_back(
+          weft::placeholder("input" + std::to_string(inputs.size()), feed.shape(), feed.dtype()));
+    }
+    return compile(executor, inputs);
+  }
 };
 
 std::vector<Workload> models();
 /// Training, inference and decoding with published networks.
 std::vector<Workload> real_sizes();
+/// GPT-2 and ResNet-18 in bf16, with batches that fill a GPU.
+std::vector<Workload> gpu_sizes();
 /// Loops, a Jacobian and per-example gradients.
 std::vector<Workload> transforms();
 /// A Gaussian process.

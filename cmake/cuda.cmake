@@ -21,10 +21,36 @@ add_custom_command(OUTPUT cub_calls.o DEPENDS ${cub_calls}.cu ${cub_calls}.h VER
           -gencode=arch=compute_90,code=compute_90 "$<$<BOOL:${WEFT_WERROR}>:-Werror=all-warnings>"
   COMMAND_EXPAND_LISTS)
 
-file(GLOB cuda_sources CONFIGURE_DEPENDS runtime/cuda/*.cpp)
+# cuDNN is optional. Its C++ interface is a library of headers, which NVIDIA ships apart from it.
+find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+find_library(CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${CUDAToolkit_LIBRARY_DIR})
+find_path(CUDNN_FRONTEND_INCLUDE_DIR cudnn_frontend.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS runtime/cuda/*.cpp)
+if(WEFT_CUDNN AND CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY AND CUDNN_FRONTEND_INCLUDE_DIR)
+  set(WEFT_HAS_CUDNN ON)
+  list(FILTER cuda_sources EXCLUDE REGEX "/without_cudnn\\.cpp$")
+else()
+  set(WEFT_HAS_CUDNN OFF)
+  message(STATUS "weft::cuda is built without cuDNN, which needs version 9 and cudnn-frontend")
+  list(FILTER cuda_sources EXCLUDE REGEX "/cudnn\\.cpp$")
+endif()
 add_library(weft_cuda ${cuda_sources} ${PROJECT_BINARY_DIR}/device_library.cpp
             ${PROJECT_BINARY_DIR}/cub_calls.o)
 weft_optional_library(cuda)
 target_link_libraries(weft_cuda PRIVATE Threads::Threads ${CMAKE_DL_LIBS} CUDA::cudart CUDA::cublas
-                      CUDA::nvrtc)
+                      CUDA::cublasLt CUDA::nvrtc)
+if(WEFT_HAS_CUDNN)
+  target_link_libraries(weft_cuda PRIVATE "${CUDNN_LIBRARY}")
+  target_include_directories(weft_cuda SYSTEM PRIVATE "${CUDNN_INCLUDE_DIR}" "${CUDNN_FRONTEND_INCLUDE_DIR}")
+  # It only describes calls, and those headers take minutes to optimise.
+  set_source_files_properties(runtime/cuda/cudnn.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+    COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS CUDNN_FRONTEND_SKIP_JSON_LIB)
+endif()
 
+
+# For the estimate and the tests: GPUs that do no work, or that are only described.
+add_library(weft_absent_gpus INTERFACE)
+target_include_directories(weft_absent_gpus INTERFACE bench)
+target_link_libraries(weft_absent_gpus INTERFACE weft::cuda fmt::fmt ${CMAKE_DL_LIBS})
+target_compile_definitions(weft_absent_gpus INTERFACE
+                           WEFT_CUDA_DRIVER_STUB="${CUDAToolkit_LIBRARY_DIR}/stubs/libcuda.so")

@@ -110,12 +110,10 @@ struct Request {
   }
 };
 
-/// A call that has either results or destinations.
 struct Offer {
   library::Call call;
   std::vector<View> views;
-  std::vector<ViewType> results = {};
-  std::vector<View> destinations = {};  ///< Of buffers that the op has allocated.
+  std::vector<ViewType> results;
   Node source = {};
 };
 

@@ -1,3 +1,4 @@
+#include <weft/graph/activation_terms.h>
 #include <weft/ops/activations.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/detail/elementwise_op.h>
@@ -11,19 +12,6 @@ namespace weft {
 using namespace detail;
 
 namespace {
-
-constexpr double kInverseSqrt2 = 1 / std::numbers::sqrt2;
-constexpr double kNormalDensityAtZero = std::numbers::inv_sqrtpi * kInverseSqrt2;
-
-// (1 + tanh(u)) / 2 is sigmoid(2u), and for GELU 2u = x * (kGeluLinear + kGeluCubic * x^2).
-constexpr double kGeluLinear = 4 * kNormalDensityAtZero;
-constexpr double kGeluCubic = kGeluLinear * 0.044715;
-
-// `x * sigmoid(-exponent)`. Far enough below 0 that is 0 whatever x is, so x is kept from -inf.
-Expr gated(const Expr& x, const Expr& exponent) {
-  constexpr double kGateIsShut = -1000;
-  return maximum(x, kGateIsShut) / (1 + exp(exponent));
-}
 
 // The textbook forms, which other programs recognise.
 template <Node (*Gate)(const Node&)>
@@ -50,9 +38,7 @@ Node exact_gelu(const Operand& x) {
 }
 
 Node approximate_gelu(const Operand& x) {
-  const auto value = [](const Exprs& a) {
-    return gated(a[0], a[0] * (a[0] * a[0] * -kGeluCubic + -kGeluLinear));
-  };
+  const auto value = [](const Exprs& a) { return tanh_gelu_of(a[0]); };
   const auto derivative = [](const Node& input, const Node&) {
     const Node a = saturated(input);
     const Node squared = square(a);
@@ -65,7 +51,7 @@ Node approximate_gelu(const Operand& x) {
 }  // namespace
 
 Node relu(const Operand& x) {
-  const auto value = [](const Exprs& a) { return maximum(a[0], 0); };
+  const auto value = [](const Exprs& a) { return relu_of(a[0]); };
   // From the output, so that the input need not be kept.
   const auto gradient = [](const GradientContext& c) {
     return Nodes{absorb(c.grad(), sign(c.output()))};

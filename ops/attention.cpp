@@ -58,20 +58,14 @@ Node flipped(const Node& x) { return swapaxes(x, -1, -2); }
 
 struct Settings {
   bool causal;
+  bool has_mask;
   std::optional<double> scale;
+  DType given;
 
   AttentionKernels kernels(ComputeContext& context) const {
-    const View& q = context.input(0);
     const Extents batch = batch_of(attended_shape(context.types())).extents();
-    const double width = std::max(static_cast<double>(q.dims.back()), 1.0);
-    return {context,
-            batch,
-            q,
-            context.input(1),
-            context.input(2),
-            context.input(3),
-            causal,
-            scale.value_or(1 / std::sqrt(width))};
+    const double width = std::max(static_cast<double>(context.input(0).dims.back()), 1.0);
+    return {context, batch, {causal, has_mask, scale.value_or(1 / std::sqrt(width))}, given};
   }
 
   Node scaled(const Node& x, const Node& q) const {
@@ -94,9 +88,6 @@ struct Settings {
   // The same for finite scores, in the form that other programs recognise.
   Node plain_weights(const Node& q, const Node& k, const Node& mask) const {
     Node scores = scaled(matmul(q, flipped(k)), q);
-    const Tensor* known = constant_value(mask);
-    const bool has_mask =
-        known == nullptr || known->size() != 1 || is_float(mask.dtype()) || !known->item<bool>();
     if (!has_mask && !causal) return softmax(scores);
     if (has_mask) scores = is_float(mask.dtype()) ? scores + mask : where(mask, scores, -INFINITY);
     if (causal) scores = where(is_not_later(q, k), scores, -INFINITY);
@@ -120,16 +111,6 @@ std::array<Extents, 3> gradient_dims(const ShapeContext& context) {
   return dims;
 }
 
-std::array<View, 3> gradient_views(const View& flat, const ShapeContext& context) {
-  std::array<View, 3> views;
-  int64_t first = 0;
-  for (size_t i = 0; const Extents& dims : gradient_dims(context)) {
-    views[i++] = AttentionKernels::with_heads_adjacent(flat, first, dims);
-    first += element_count(dims);
-  }
-  return views;
-}
-
 /// The three gradients end to end, because they share their work. Its inputs are those of the
 /// Attention, its output, and the gradient there.
 class AttentionGradients final : public Op {
@@ -148,10 +129,7 @@ class AttentionGradients final : public Op {
   }
 
   View compute(ComputeContext& context) const override {
-    View flat = context.allocate(context.output_dims(), context.output_dtype());
-    settings_.kernels(context).gradients(context.input(4), context.input(5),
-                                         gradient_views(flat, context.types()));
-    return flat;
+    return settings_.kernels(context).gradients(context.input(4), context.input(5));
   }
 
  private:
@@ -170,7 +148,8 @@ class AttentionGradient final : public DescribedOp {
   }
 
   View compute(ComputeContext& context) const override {
-    return gradient_views(context.input(4), context.types())[which_];
+    return library::AttentionGradients::parts_of(context.input(4),
+                                                 gradient_dims(context.types()))[which_];
   }
 
   std::vector<Node> gradient(const GradientContext& context) const override {
@@ -232,7 +211,10 @@ class Attention final : public DescribedOp {
 
 Node attended(const Node& q, const Node& k, const Node& v, const Node& mask,
               const AttentionOptions& options) {
-  const Settings settings{options.causal, options.scale};
+  const Tensor* known = constant_value(mask);
+  const bool has_mask =
+      known == nullptr || known->size() != 1 || is_float(mask.dtype()) || !known->item<bool>();
+  const Settings settings{options.causal, has_mask, options.scale, q.dtype()};
   return in_arithmetic_dtype(q, [&](const Node& wide) {
     const auto widened = [&](const Node& x) {
       return is_float(x.dtype()) ? cast(x, wide.dtype()) : x;

@@ -1,10 +1,12 @@
 #include <weft/graph/format.h>
+#include <weft/graph/op_context.h>
 #include <weft/graph/term.h>
 #include <weft/ops/arithmetic.h>
 #include <weft/ops/cast.h>
 #include <weft/ops/convolution.h>
 #include <weft/ops/detail/convolution_kernels.h>
 #include <weft/ops/detail/description.h>
+#include <weft/ops/detail/offers.h>
 #include <weft/ops/detail/reshape_op.h>
 #include <weft/ops/pad.h>
 #include <weft/ops/reshape.h>
@@ -23,6 +25,7 @@ struct Geometry {
   Extents padding;
   Extents dilation;
   int64_t groups;
+  DType given;  ///< That of the user's operands, which the op has widened.
   Extents output_padding = {};
 
   WindowAxis along(int axis, int64_t size) const {
@@ -85,7 +88,7 @@ struct Geometry {
 /// from the other two in that order, so the three cases are each other's derivatives.
 class Convolution final : public DescribedOp {
  public:
-  enum class Gives : uint8_t { x, w, y };
+  using Gives = library::Convolution::Gives;
 
   Convolution(Gives gives, Geometry geometry) : gives_(gives), geometry_(std::move(geometry)) {}
 
@@ -108,6 +111,7 @@ class Convolution final : public DescribedOp {
     const View& b = context.input(1);
     const Extents& dims = context.output_dims();
     if (a.size() == 0 || b.size() == 0 || element_count(dims) == 0) return context.map(0);
+    if (const std::optional<View> whole = by_a_library(context)) return channels_first(*whole);
     const Extents& weight = gives_ == Gives::x ? a.dims : gives_ == Gives::y ? b.dims : dims;
     ConvolutionKernels kernels{context, {}, geometry_.groups};
     for (int axis = 2; axis < a.rank(); ++axis) {
@@ -140,7 +144,7 @@ class Convolution final : public DescribedOp {
       return described::As{is_transposed ? input_gradient(inputs[0], inputs[1], inputs[2])
                                          : output_like(inputs[0], inputs[1], inputs[2])};
     }
-    const auto& [stride, padding, dilation, groups, output_padding] = geometry_;
+    const auto& [stride, padding, dilation, groups, given, output_padding] = geometry_;
     return described::Convolution{inputs[is_transposed ? 1 : 0],
                                   inputs[is_transposed ? 0 : 1],
                                   is_transposed,
@@ -152,10 +156,23 @@ class Convolution final : public DescribedOp {
   }
 
  private:
+  std::optional<View> by_a_library(ComputeContext& context) const {
+    const library::Convolution call{gives_, geometry_.stride, geometry_.padding,
+                                    geometry_.dilation};
+    const View result = channels_last(View::contiguous(-1, geometry_.given, context.output_dims()));
+    return first_taken(context, geometry_.given, [&](DType dtype) {
+      const auto operand = [&](size_t index) {
+        return channels_last(in_dtype(context, context.input(index), dtype));
+      };
+      return OpContext::of(context).offer({call, {operand(0), operand(1)}, {{result.dims, dtype}}});
+    });
+  }
+
   // The whole transposed convolution, cut to the lengths of `x`, which may go beyond it.
   Node input_gradient(const Node& weight, const Node& y, const Node& x) const {
     const Extents none(geometry_.stride.size());
-    const Geometry whole{geometry_.stride, none, geometry_.dilation, geometry_.groups, none};
+    const Geometry whole{geometry_.stride, none, geometry_.dilation, geometry_.groups,
+                         geometry_.given,  none};
     std::vector<PadWidth> widths(2);
     for (const int64_t stride : geometry_.stride) widths.push_back({0, stride - 1});
     Node result =
@@ -178,7 +195,7 @@ class Convolution final : public DescribedOp {
   // A convolution of `x` with `y`, in which the batch and the channels change places.
   Node weight_gradient(const Node& x, const Node& y, const Node& weight) const {
     const Geometry exchanged{geometry_.dilation, geometry_.padding, geometry_.stride,
-                             geometry_.groups};
+                             geometry_.groups, geometry_.given};
     const Node planes =
         flatten(swapaxes(unflatten(x, 1, {geometry_.groups, dim(weight, 1)}), 0, 2), 1, 2);
     Node result =
@@ -199,7 +216,7 @@ Node convolve(const char* function, const Operand& x, const Node& weight, const 
     require_same_dtype(x.dtype(), weight.dtype());
     require_dtype(x.dtype(), DTypes::floats);
     Geometry geometry{listed(options.stride), listed(options.padding), listed(options.dilation),
-                      options.groups};
+                      options.groups, x.dtype()};
     if constexpr (kTransposed) geometry.output_padding = listed(options.output_padding);
     const auto spatial_axes = static_cast<int>(geometry.stride.size());
     const std::string axes = fmt::format("({} / groups, {})", kTransposed ? "in, out" : "out, in",

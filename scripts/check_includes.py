@@ -37,7 +37,7 @@ PRIVATE_TO: dict[str, tuple[str, ...]] = {
     "unsupported/Eigen/": ("runtime/cpu/",),
     "Random123/": ("runtime/cpu/",),
     "xbyak/": ("runtime/cpu/generator/",),
-    **dict.fromkeys(("cuda", "cublas", "cub/", "nvrtc", "nccl"), ("runtime/cuda/",)),
+    **dict.fromkeys(("cuda", "cublas", "cudnn", "cub/", "nvrtc", "nccl"), ("runtime/cuda/",)),
     "mpi.h": ("runtime/mpi/",),
     "protozero/": ("onnx/format/",),
     "zlib.h": ("io/",),

@@ -12,7 +12,7 @@ for program in "$1/tests/cuda/weft_gpu_tests" "$1/bench/weft_bench_gpu"; do
   ldd "$program" | awk '$1 ~ /^lib(fmt|z|gtest|gmock)[._]/ { print $3 }' | xargs -r cp -Lt "$bundle/lib"
 done
 cp "$root"/bench/*.py "$bundle/bench"
-cp "$root/bench/peers/peers.py" "$bundle/bench/peers"
+cp "$root"/bench/peers/*.py "$bundle/bench/peers"
 cp "$root/scripts/gpu_check.sh" "$bundle"
 
 size=$(du -sm "$bundle" | cut -f1)

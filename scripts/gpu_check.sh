@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Checks Weft on a real GPU. It runs from the bundle that `./dev gpu-check --prepare` makes, and
-# needs only the NVIDIA driver, the CUDA toolkit and, for the benchmarks, python3 with PyTorch.
+# needs only the NVIDIA driver, the CUDA toolkit, cuDNN if it was built with that, and
+# for the benchmarks, python3 with PyTorch.
 # usage: gpu_check.sh [models] [kernels] [ops] [bench] [sanitizer]      default: all, in this order
 # A part that fails or runs out of time does not stop the next. All output is also in
 # gpu-report.txt, in the current folder.
@@ -13,9 +14,9 @@ report=$PWD/gpu-report.txt
 # For Weft's programs alone: PyTorch has CUDA libraries of its own, which must not be mixed with these.
 with_libraries=(env "LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$toolkit/lib64:$bundle/lib")
 gpu_tests=("$bundle/weft_gpu_tests" --gtest_brief=1)
-models='*/tiny:*/mlp:*/cnn:*/gpt:*/pinn:*/imported_inference'
+models='*/tiny:*/mlp:*/cnn:*/gpt:*/pinn:*/imported_inference:*/half_*:*/epilogues_*:*/odd_vocabulary'
 # Together they stay under ten minutes.
-declare -A seconds_for=([models]=60 [kernels]=90 [ops]=120 [bench]=210 [sanitizer]=90)
+declare -A seconds_for=([models]=60 [kernels]=60 [ops]=90 [bench]=300 [sanitizer]=60)
 
 run_part() {
   local limit=(timeout --kill-after=5 "${seconds_for[$1]}") tool status=0

@@ -114,7 +114,7 @@ class TextModel(Module):  # type: ignore[misc]
         self.words, self.places = table(words, width), table(length, width)
 
     def forward(self, tokens: Array, targets: Array = None) -> Array:
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.in_bf16):
+        with torch.autocast(tokens.device.type, torch.bfloat16, enabled=self.in_bf16):
             features = self.body(nn.functional.embedding(tokens, self.words) + self.places)
             if targets is None:
                 return features.mean(1)
@@ -129,3 +129,16 @@ class WithLoss(Module):  # type: ignore[misc]
 
     def forward(self, images: Array, labels: Array) -> Array:
         return nn.functional.cross_entropy(self.body(images), labels)
+
+
+class OnBytes(Module):  # type: ignore[misc]
+    """Runs a model of images in bf16, on pixels from 0 to 255."""
+
+    def __init__(self, body: Any) -> None:
+        super().__init__()
+        self.body = body
+
+    def forward(self, pixels: Array, labels: Array) -> Array:
+        with torch.autocast(pixels.device.type, torch.bfloat16):
+            images = pixels.to(torch.bfloat16, memory_format=torch.channels_last) / 128 - 1
+            return self.body(images, labels)

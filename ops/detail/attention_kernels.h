@@ -4,24 +4,21 @@
 #pragma once
 
 #include <weft/graph/compute_context.h>
-
-#include <array>
+#include <weft/graph/library_calls.h>
 
 namespace weft::detail {
 
 class AttentionKernels {
  public:
-  /// `batch` is what the leading axes of all views broadcast to.
-  AttentionKernels(ComputeContext& context, const Extents& batch, const View& q, const View& k,
-                   const View& v, const View& mask, bool causal, double scale);
+  /// The context's first inputs are q, k, v and the mask, and `batch` is what their leading axes
+  /// broadcast to. `given` is the dtype that the user gave them in.
+  AttentionKernels(ComputeContext& context, const Extents& batch, const library::Attention& call,
+                   DType given);
 
   View output() const;
-  /// Stores the gradients at q, k and v, each with all of the batch's axes.
-  void gradients(const View& output, const View& gradient, const std::array<View, 3>& into) const;
-
-  /// `count(dims)` elements of `flat` as (..., heads, length, width), with the heads of one
-  /// position side by side. Joining the heads afterwards is then a view.
-  static View with_heads_adjacent(const View& flat, int64_t first, const Extents& dims);
+  /// Those at q, k and v, each with all of the batch's axes, as library::AttentionGradients has
+  /// them.
+  View gradients(const View& output, const View& gradient) const;
 
   /// Only a mask of -inf hides a key, and not the lowest float with a score that tips it over.
   static double lowest_score(DType dtype) {
@@ -42,8 +39,13 @@ class AttentionKernels {
     View inverse_total;
   };
 
-  /// The results of library::Attention, if the back end takes it.
-  std::optional<std::vector<View>> offer_forward() const;
+  // The results of the library calls in this dtype, if the back end takes them.
+  std::optional<std::vector<View>> offer_forward(DType dtype) const;
+  std::optional<std::vector<View>> offer_backward(DType dtype, const View& output,
+                                                  const View& gradient) const;
+  std::vector<View> operands_in(DType dtype) const;
+  int64_t gradient_count() const { return q_.size() + k_.size() + v_.size(); }
+
   static std::vector<Span> blocks_of(int64_t length);
   View rows(const View& x, Span span) const { return x.slice(row_axis_, span.first, span.count); }
   View flipped(const View& x) const { return x.move_axis(row_axis_, row_axis_ + 1); }
@@ -62,8 +64,8 @@ class AttentionKernels {
   View q_;
   View k_;
   View v_;
-  bool causal_;
-  double scale_;
+  library::Attention call_;
+  DType given_;
   int64_t queries_;
   int64_t keys_;
   View mask_;

@@ -44,6 +44,26 @@ class ChannelCount final : public Op {
   }
 };
 
+/// From one rank's statistic, and the same over all ranks, which a single rank need not work out.
+class OverAllRanks final : public Op {
+ public:
+  std::string name() const override { return "OverAllRanks"; }
+  bool is_collective() const override { return true; }
+  TensorType infer_shape(const ShapeContext& context) const override { return context.type(1); }
+
+  View compute(ComputeContext& context) const override {
+    return context.input(context.ranks() == 1 ? 0 : 1);
+  }
+
+  std::vector<Node> gradient(const GradientContext& context) const override {
+    return {{}, context.grad()};
+  }
+};
+
+Node over_all_ranks(const Node& own, const Node& all) {
+  return make_node(std::make_shared<OverAllRanks>(), {own, all});
+}
+
 // Each of `values`, which have one shape, with a new last axis that holds what each rank has.
 std::vector<Node> from_each_rank(const std::vector<Node>& values) {
   const Node is_own = arange(process_count()) == process_rank();
@@ -75,7 +95,9 @@ Moments channel_moments(const Node& x, const Node& count) {
   const Node between = sqrt(shares) * (offsets - expand_dims(offset, -1)) / kHeadroom;
   // No deviation exceeds the largest float, but rounding can take this norm beyond it.
   const double largest = x.dtype() == DType::f64 ? DBL_MAX : FLT_MAX;
-  return {minimum(reduce_norm(concat({within, between}, -1), -1), largest), shift, offset};
+  const Node deviation = minimum(reduce_norm(concat({within, between}, -1), -1), largest);
+  return {over_all_ranks(own.deviation, deviation), over_all_ranks(own.shift, shift),
+          over_all_ranks(own.offset, offset)};
 }
 
 }  // namespace

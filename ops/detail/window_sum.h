@@ -26,6 +26,13 @@ class WindowOp : public DescribedOp {
   View tap_numbers(ComputeContext& context) const;
   /// It holds the number of taps too.
   DType tap_dtype() const;
+  /// `images`, which have their channels last, in the op's dtype and order of axes.
+  static View as_result(ComputeContext& context, const View& images);
+
+  /// The chosen taps, which an op that has them takes as its last input.
+  static Node chosen_of(const GradientContext& context);
+  /// The value alone, or where the second operand, the chosen tap, is the third.
+  static Expr if_chosen(const std::vector<View>& operands);
 
  private:
   Window window_;

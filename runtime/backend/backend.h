@@ -43,13 +43,9 @@ class Backend {
   virtual void download(const std::byte* from, std::span<std::byte> to) = 0;
 
   /// Whether it wants this library call whole.
-  virtual bool takes(const Offer& /*offer*/) const { return false; }
+  virtual bool takes(const Offer& /*offer*/) { return false; }
 
-  /// Those that rewrite a recorded list to suit the device, before the ones that all back ends
-  /// share.
-  virtual std::span<const Pass> own_passes() const { return {}; }
-  /// Those that give the right factors of fused products a form of the device's own.
-  virtual std::span<const Pass> packing_passes(bool /*winograd*/) const { return {}; }
+  virtual OwnPasses own_passes(bool /*winograd*/) const { return {}; }
 
   /// The result may refer to the back end, but not to `list`. `team` is null unless several ranks
   /// run their lists together.

@@ -8,11 +8,8 @@ std::optional<View> NarrowFactors::behind(const View& wide) const {
   if (wide.dtype != DType::f32 || writers.empty() || list_.buffers[wide.buffer].assembled)
     return std::nullopt;
   const Kernel& writer = list_.kernels[writers[0]];
-  const Stage& stage = writer.after;
-  const bool widens = writer.is<Map>() && stage.code.size() == 2 && stage.loads.size() == 1 &&
-                      stage.code[1].kind == Instruction::Kind::cast &&
-                      is_half(stage.loads[0].dtype);
-  return widens ? compose(stage.loads[0], wide) : std::nullopt;
+  const std::optional<View> half = writer.is<Map>() ? widened_load(writer.after) : std::nullopt;
+  return half ? compose(*half, wide) : std::nullopt;
 }
 
 }  // namespace weft::detail

@@ -5,7 +5,7 @@
 namespace weft::detail {
 namespace {
 
-constexpr size_t kLongestRun = 6;
+constexpr size_t kLongestRun = 8;
 
 // Views must run forwards and along the rows, or neighbouring threads would not read neighbours.
 bool to_rows(Stage& stage, int64_t rows) {
@@ -19,24 +19,6 @@ bool to_rows(Stage& stage, int64_t rows) {
     *view = *matrix;
   }
   return true;
-}
-
-std::optional<Kernel> by_rows(Kernel kernel, int64_t rows) {
-  if (auto* core = std::get_if<Reduce>(&kernel.core)) {
-    bool has_begun = false;
-    for (size_t axis = 0; axis < core->axes.size(); ++axis) {
-      if (kernel.before.dims[axis] == 1) continue;
-      if (has_begun && !core->axes[axis]) return std::nullopt;
-      has_begun = core->axes[axis];
-    }
-    if (element_count(kernel.after.dims) != rows || !to_rows(kernel.before, rows))
-      return std::nullopt;
-    core->axes = {false, true};
-  } else if (!kernel.is_elementwise()) {
-    return std::nullopt;
-  }
-  if (!to_rows(kernel.after, rows)) return std::nullopt;
-  return kernel;
 }
 
 // The bytes of a view. Arena buffers share one space, since each may lie where a dead one did.
@@ -68,11 +50,35 @@ struct Footprint {
 
 }  // namespace
 
+std::optional<Kernel> by_rows(Kernel kernel, int64_t rows) {
+  if (auto* core = std::get_if<Reduce>(&kernel.core)) {
+    bool has_begun = false;
+    for (size_t axis = 0; axis < core->axes.size(); ++axis) {
+      if (kernel.before.dims[axis] == 1) continue;
+      if (has_begun && !core->axes[axis]) return std::nullopt;
+      has_begun = core->axes[axis];
+    }
+    if (element_count(kernel.after.dims) != rows || !to_rows(kernel.before, rows))
+      return std::nullopt;
+    core->axes = {false, true};
+  } else if (!kernel.is_elementwise()) {
+    return std::nullopt;
+  }
+  if (!to_rows(kernel.after, rows)) return std::nullopt;
+  return kernel;
+}
+
+bool are_sibling_reductions(const Kernel& a, const Kernel& b) {
+  return a.is<Reduce>() && b.is<Reduce>() && a.before.dims == b.before.dims &&
+         std::get<Reduce>(a.core).axes == std::get<Reduce>(b.core).axes;
+}
+
 std::vector<Kernel> row_run(std::span<const Kernel> kernels, const std::vector<Buffer>& buffers,
                             int64_t longest_row) {
   std::vector<Kernel> run;
-  if (!kernels[0].is<Reduce>()) return run;
-  const int64_t rows = element_count(kernels[0].after.dims);
+  const Kernel& reduction = kernels[kernels[0].is_elementwise() && kernels.size() > 1 ? 1 : 0];
+  if (!reduction.is<Reduce>()) return run;
+  const int64_t rows = element_count(reduction.after.dims);
   std::vector<Footprint> earlier;
   for (const Kernel& candidate : kernels.first(std::min(kernels.size(), kLongestRun))) {
     const Stage& whole = candidate.is<Reduce>() ? candidate.before : candidate.after;

@@ -87,13 +87,12 @@ class CpuBackend final : public Backend {
     std::copy_n(from, to.size(), to.begin());
   }
 
-  bool takes(const Offer& offer) const override { return takes_attention(offer); }
+  bool takes(const Offer& offer) override { return takes_attention(offer); }
 
-  std::span<const Pass> own_passes() const override { return {&kReadHalfWeights, 1}; }
-
-  std::span<const Pass> packing_passes(bool winograd) const override {
-    static constexpr Pass kPasses[] = {kUseWinograd, kPackWeights};
-    return std::span(kPasses).subspan(winograd ? 0 : 1);
+  OwnPasses own_passes(bool winograd) const override {
+    static constexpr Pass kPacking[] = {kUseWinograd, kPackWeights};
+    return {.first = {&kReadHalfWeights, 1},
+            .packing = std::span(kPacking).subspan(winograd ? 0 : 1)};
   }
 
   std::unique_ptr<Executable> load(KernelList list, Team* team) override {

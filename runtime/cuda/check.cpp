@@ -10,6 +10,8 @@ void emit(const Check& /*core*/, Kernel& kernel, Program& program) {
   find.line("{}[item] = value;", find.pointer(kernel.outputs[0]));
   find.line("if ({}[item]) return;", find.pointer(kernel.operands[1]));
   find.line("atomicMin((u64*){} + 2, u64(item));", find.pointer(program.status()));
+  for (const View& view : kernel.operands) find.note_read(view);
+  find.note_written(kernel.outputs[0]);
   find.launch();
 
   KernelWriter report(program);

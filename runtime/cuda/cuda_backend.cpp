@@ -1,6 +1,8 @@
+#include <weft/runtime/backend/repeat_maps.h>
 #include <weft/runtime/cuda/cuda_backend.h>
 #include <weft/runtime/cuda/cuda_executable.h>
-#include <weft/runtime/cuda/half_products.h>
+#include <weft/runtime/cuda/library_call.h>
+#include <weft/runtime/cuda/passes/passes.h>
 
 namespace weft::detail::cuda {
 namespace {
@@ -32,7 +34,20 @@ class CudaBackend final : public Backend {
     });
   }
 
-  std::span<const Pass> own_passes() const override { return {&kMultiplyHalvesDirectly, 1}; }
+  bool takes(const Offer& offer) override {
+    const std::optional<DnnCall> call = dnn_call_for(offer);
+    bool is_planned = false;
+    if (call)
+      stream_.use(
+          [&](Driver& /*driver*/) { is_planned = stream_.dnn_plans().of(*call) != nullptr; });
+    return is_planned;
+  }
+
+  OwnPasses own_passes(bool /*winograd*/) const override {
+    static constexpr Pass kFirst[] = {kMultiplyHalvesDirectly, kPadProducts, kCopyForCudnn};
+    static constexpr Pass kFusing[] = {kSplitCores, kRepeatMaps};
+    return {.first = kFirst, .fusing = kFusing, .ordering = {&kLineUp, 1}};
+  }
 
   std::unique_ptr<Executable> load(KernelList list, Team* team) override {
     std::unique_ptr<Executable> executable;

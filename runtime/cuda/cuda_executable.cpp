@@ -16,7 +16,7 @@ class CudaExecutable final : public Executable {
  public:
   CudaExecutable(KernelList list, Team* team, Stream& stream, Driver& driver, const Limits& limits)
       : stream_(stream),
-        common_{driver, limits, [this] { check_status(); }},
+        common_{driver, stream.dnn_plans(), limits, [this] { check_status(); }},
         sequence_(common_, list),
         program_(sequence_.program) {
     feeds_ = lay_out(list, Buffer::Kind::feed, status_offset_);
@@ -32,6 +32,7 @@ class CudaExecutable final : public Executable {
     if (team != nullptr) {
       sequence_.add_kernels(list.kernels, list.fallible_length());
       program_.add([this](const Addresses& /*at*/) { check_status(); }, Program::Role::exchange);
+      program_.steps.back().is_timed = false;
       sequence_.divide_into_stretches();
       for (size_t index = 0; index < sequence_.stretch_count(); ++index)
         involves_other_ranks_.push_back(sequence_.role_of(index) == Program::Role::exchange);
@@ -109,7 +110,8 @@ class CudaExecutable final : public Executable {
         auto* launch = std::get_if<Launch>(&step.work);
         if (launch == nullptr) continue;
         launches.push_back(launch);
-        sources.push_back(std::move(launch->source));
+        sources.push_back(launch->source());
+        launch->code = std::string();
       }
     }
     const std::vector<Driver::Entry> entries = stream_.entries_for(sources);

@@ -33,6 +33,22 @@ struct Arguments {
   i64 at[Count];
 };
 
+/// The arguments of several launches of one code. A member that is not in use starts beyond any
+/// block.
+template <int Members, int Count>
+struct Merged {
+  i64 first_blocks[Members];
+  Arguments<Count> members[Members];
+
+  __device__ int member_of(u32 block) const {
+    int member = 0;
+    for (int step = Members / 2; step > 0; step /= 2) {
+      if (first_blocks[member + step] <= block) member += step;
+    }
+    return member;
+  }
+};
+
 /// Neighbouring elements that one instruction loads or stores.
 template <class T, int Lanes>
 struct alignas(sizeof(T) * Lanes) Pack {

@@ -1,12 +1,14 @@
-// The seam between the CUDA back end and a device. Every call to CUDA, cuBLAS, CUB, NVRTC and NCCL
-// is behind it, so that tests can put the host in a GPU's place.
+// The seam between the CUDA back end and a device. Every call to CUDA, cuBLAS, cuDNN, CUB, NVRTC
+// and NCCL is behind it, so that tests can put the host in a GPU's place.
 #pragma once
 
 #include <weft/graph/dtype.h>
 #include <weft/graph/error.h>
+#include <weft/graph/library_calls.h>
 #include <weft/graph/memory.h>
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -43,7 +45,9 @@ struct BlasMatrix {
   int64_t batch_stride;
 };
 
-/// `c = op(a) op(b)`, or `c +=` that, in each batch. Half operands give an f32 result.
+enum class Activation : uint8_t { none, relu, tanh_gelu };
+
+/// `c = op(a) op(b)`, or `c +=` that, in each batch. Half operands are added up in f32.
 struct GemmCall {
   DType dtype;
   int64_t m;
@@ -55,6 +59,42 @@ struct GemmCall {
   BlasMatrix c;
   bool adds;
   std::span<std::byte> workspace;
+  DType result_dtype = arithmetic_dtype(dtype);  ///< Or else that of the operands.
+
+  // An epilogue comes before the rounding. With one, all addresses are multiples of 16.
+  bool has_bias = false;
+  const std::byte* bias = nullptr;  ///< Of the result's dtype, for each row of `c`.
+  Activation activation = Activation::none;
+
+  bool has_epilogue() const { return has_bias || activation != Activation::none; }
+};
+
+/// A library call in cuDNN's terms. Each tensor starts at a multiple of 16 bytes.
+struct DnnCall {
+  library::Call call;
+  /// Of a convolution: x, w and y, as (batch, channels, two or three lengths). Of attention: q, k,
+  /// v, the output and each query's logsumexp, as (batch, heads, length, width); and for its
+  /// gradients then those at the output, q, k and v.
+  std::vector<View> tensors;
+
+  bool operator==(const DnnCall&) const = default;
+};
+
+/// An engine whose results repeat from run to run.
+class DnnPlan {
+ public:
+  virtual ~DnnPlan() = default;
+
+  virtual int64_t workspace_bytes() const = 0;
+  /// `tensors` has the address of each.
+  virtual void run(std::span<std::byte* const> tensors, std::byte* workspace) = 0;
+};
+
+/// What one call asks of the device.
+struct Effort {
+  int64_t bytes = 0;  ///< To and from its memory.
+  int64_t flops = 0;  ///< Of products alone.
+  DType dtype = DType::f32;
 };
 
 /// A stable sort of i64 values by i64 keys, which lie in `[0, 2^key_bits)`.
@@ -112,7 +152,12 @@ class Driver {
   virtual void launch(Entry kernel, int64_t blocks, std::span<const int64_t> arguments) = 0;
 
   virtual int64_t gemm_workspace_bytes() const = 0;
+  /// Whether `gemm` can do this call with its epilogue. It looks at no address.
+  virtual bool takes_epilogue(const GemmCall& call) = 0;
   virtual void gemm(const GemmCall& call) = 0;
+
+  /// Null without cuDNN, or if that declines the call.
+  virtual std::shared_ptr<DnnPlan> plan(const DnnCall& call) = 0;
 
   // CUB. With an empty workspace, `sum` and `sort` only return the bytes of it that they need.
   /// Of f32 or f64.
@@ -129,6 +174,8 @@ class Driver {
   /// Records what `work` queues, without running it. Calling the result queues it all. The result
   /// is empty if the capture failed, as other code in the process can make it do.
   virtual std::function<void()> capture(const std::function<void()>& work) = 0;
+  /// Told before each call of a step, for a driver that estimates instead of running.
+  virtual void expect(const Effort& /*effort*/) {}
   /// The time that what `work` queues takes on the device.
   virtual double seconds_of(const std::function<void()>& work) = 0;
 };

@@ -1,13 +1,13 @@
 // The Driver of a real GPU, and `Device::cuda`.
 #include <weft/graph/format.h>
+#include <weft/runtime/cuda/blas.h>
 #include <weft/runtime/cuda/compiler.h>
 #include <weft/runtime/cuda/context.h>
 #include <weft/runtime/cuda/cub_calls.h>
 #include <weft/runtime/cuda/cuda_backend.h>
+#include <weft/runtime/cuda/cudnn.h>
 #include <weft/runtime/cuda/nccl_network.h>
 #include <weft/runtime/device.h>
-
-#include <cublas_v2.h>
 
 #include <atomic>
 #include <future>
@@ -18,18 +18,6 @@ namespace detail::cuda {
 namespace {
 
 constexpr int kOldestArchitecture = 80;
-
-using cuda::check;
-
-void check(cublasStatus_t status, const char* call) {
-  if (status != CUBLAS_STATUS_SUCCESS)
-    throw DeviceFailure(fmt::format("{} failed: {}", call, cublasGetStatusString(status)));
-}
-
-cudaDataType blas_type(DType dtype) {
-  if (is_half(dtype)) return dtype == DType::f16 ? CUDA_R_16F : CUDA_R_16BF;
-  return dtype == DType::f32 ? CUDA_R_32F : CUDA_R_64F;
-}
 
 template <class T>
 const T* as(const std::byte* data) {
@@ -42,7 +30,7 @@ T* as(std::byte* data) {
 
 class GpuDriver final : public Driver {
  public:
-  GpuDriver(int ordinal, const CudaOptions& options) : ordinal_(ordinal), options_(options) {
+  GpuDriver(int ordinal, const CudaOptions& options) : ordinal_(ordinal) {
     int count = 0;
     if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
       fail("Device::cuda({}): no GPU can be used: {}", ordinal, cudaGetErrorString(status));
@@ -63,10 +51,8 @@ class GpuDriver final : public Driver {
       cudaStream_t stream = nullptr;
       WEFT_CHECKED(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
       stream_ = context_->owned(stream, cudaStreamDestroy);
-      cublasHandle_t blas = nullptr;
-      WEFT_CHECKED(cublasCreate, &blas);
-      blas_ = context_->owned(blas, cublasDestroy);
-      WEFT_CHECKED(cublasSetStream, blas, stream);
+      blas_ = make_blas(context_, stream, gemm_workspace_bytes(), options.tf32);
+      cudnn_ = cudnn_on(context_, stream, architecture_, options.tf32);
     });
   }
 
@@ -146,27 +132,11 @@ class GpuDriver final : public Driver {
   // What cuBLAS's manual recommends.
   int64_t gemm_workspace_bytes() const override { return (architecture_ >= 90 ? 32 : 4) << 20; }
 
-  void gemm(const GemmCall& call) override {
-    const bool is_double = call.dtype == DType::f64;
-    constexpr float kSingles[] = {0, 1};
-    constexpr double kDoubles[] = {0, 1};
-    const auto scalar = [&](int value) -> const void* {
-      return is_double ? static_cast<const void*>(&kDoubles[value]) : &kSingles[value];
-    };
-    const auto operation = [](const BlasMatrix& matrix) {
-      return matrix.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
-    };
-    const cublasComputeType_t compute = is_double ? CUBLAS_COMPUTE_64F
-                                        : options_.tf32 && call.dtype == DType::f32
-                                            ? CUBLAS_COMPUTE_32F_FAST_TF32
-                                            : CUBLAS_COMPUTE_32F;
-    const auto& [dtype, m, n, k, batches, a, b, c, adds, workspace] = call;
-    WEFT_CHECKED(cublasSetWorkspace, blas_.get(), workspace.data(), workspace.size());
-    WEFT_CHECKED(cublasGemmStridedBatchedEx_64, blas_.get(), operation(a), operation(b), m, n, k,
-                 scalar(1), a.data, blas_type(dtype), a.leading, a.batch_stride, b.data,
-                 blas_type(dtype), b.leading, b.batch_stride, scalar(adds ? 1 : 0), c.data,
-                 blas_type(arithmetic_dtype(dtype)), c.leading, c.batch_stride, batches, compute,
-                 CUBLAS_GEMM_DEFAULT);
+  bool takes_epilogue(const GemmCall& call) override { return blas_->takes_epilogue(call); }
+  void gemm(const GemmCall& call) override { blas_->gemm(call); }
+
+  std::shared_ptr<DnnPlan> plan(const DnnCall& call) override {
+    return cudnn_ != nullptr ? cudnn_->plan(call) : nullptr;
   }
 
   int64_t sum(DType dtype, const std::byte* in, int64_t count, std::byte* out,
@@ -258,11 +228,11 @@ class GpuDriver final : public Driver {
   }
 
   int ordinal_;
-  CudaOptions options_;
   int architecture_ = 0;
   std::shared_ptr<Context> context_;
   std::shared_ptr<CUstream_st> stream_;
-  std::shared_ptr<cublasContext> blas_;
+  std::unique_ptr<Blas> blas_;
+  std::unique_ptr<Cudnn> cudnn_;
   std::vector<std::shared_ptr<void>> libraries_;
   std::unique_ptr<Network> network_;
 };

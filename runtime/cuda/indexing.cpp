@@ -7,6 +7,8 @@
 namespace weft::detail::cuda {
 namespace {
 
+constexpr int kBitsOfASortingPass = 8;
+
 // Merged axes, in row-major order.
 LoopNest nest_of(const std::vector<View*>& views, const Extents& dims,
                  const std::vector<bool>& marked) {
@@ -37,6 +39,9 @@ void emit(const Gather& core, Kernel& kernel, Program& program) {
   out.line("const auto* const start = &{};", out.element(source, at));
   out.line("const auto value = start[index * {}];", out.word(stride));
   out.line("{} = value;", out.element(result, at));
+  // It reads as much of the source as it writes.
+  for (const View& view : {indices, result}) out.note_read(view);
+  out.note_written(result);
   out.launch();
 }
 
@@ -75,11 +80,13 @@ void emit(const Scatter& core, Kernel& kernel, Program& program) {
       static_cast<int>(std::bit_width(static_cast<uint64_t>(program.buffers[target.buffer].count)));
   const View workspace = program.temporary(
       {driver.sort({nullptr, nullptr, nullptr, nullptr, count, bits}, {})}, DType::u8);
-  program.add([=, &driver](const Addresses& of) {
-    driver.sort(
-        {of.of(keys), of.of(numbers), of.of(sorted_keys), of.of(sorted_numbers), count, bits},
-        of.span(workspace));
-  });
+  program.add(
+      [=, &driver](const Addresses& of) {
+        driver.sort(
+            {of.of(keys), of.of(numbers), of.of(sorted_keys), of.of(sorted_numbers), count, bits},
+            of.span(workspace));
+      },
+      {.bytes = 4 * count * int64_t{sizeof(int64_t)} * ceil_div(bits, kBitsOfASortingPass)});
 
   KernelWriter out(program);
   out.one_thread_each(updates.size());
@@ -98,6 +105,9 @@ void emit(const Scatter& core, Kernel& kernel, Program& program) {
   out.line("const auto update = {};", out.element(updates, at));
   out.line("value = {};\n}}\nplace = value;",
            core.request == Write::add ? "fn::add(value, update)" : "update");
+  // It reads and writes at most as much of the target as there are updates.
+  for (const View& view : {sorted_keys, sorted_numbers, updates}) out.note_read(view);
+  for (int pass = 0; pass < 2; ++pass) out.note_written(updates);
   out.launch();
 }
 

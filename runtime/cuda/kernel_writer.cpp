@@ -1,5 +1,6 @@
 #include <weft/runtime/cuda/kernel_writer.h>
 
+#include <algorithm>
 #include <bit>
 
 namespace weft::detail::cuda {
@@ -7,6 +8,32 @@ namespace {
 
 constexpr int64_t kMostBlocks = std::numeric_limits<int32_t>::max();
 constexpr size_t kMostArgumentBytes = 32764;
+// A merged launch has room for so many members. Its arguments are the first block of each, and
+// then their own arguments.
+constexpr int64_t kMostMembers = 64;
+
+void add_member(Launch& merged, const Launch& member) {
+  const size_t start = kMostMembers + merged.members * member.arguments.size();
+  merged.arguments[merged.members++] = merged.blocks;
+  merged.blocks += member.blocks;
+  std::ranges::copy(member.arguments, &merged.arguments[start]);
+  for (const auto& [argument, view] : member.pointers)
+    merged.pointers.emplace_back(start + argument, view);
+}
+
+// It has only `first` as a member so far.
+Launch merged_launch_of(const Launch& first) {
+  Launch merged{.code = first.code, .members = 0};
+  merged.arguments.assign(kMostMembers * (1 + first.arguments.size()), kMostBlocks);
+  add_member(merged, first);
+  return merged;
+}
+
+bool has_room(const Launch& launch, const Launch& member) {
+  const size_t words = kMostMembers * (1 + member.arguments.size());
+  return launch.members < kMostMembers && launch.blocks + member.blocks < kMostBlocks &&
+         words * sizeof(int64_t) <= kMostArgumentBytes;
+}
 
 }  // namespace
 
@@ -61,10 +88,27 @@ void KernelWriter::split(const std::string& number, const Extents& dims,
 }
 
 void KernelWriter::one_thread_each(int64_t count) {
-  line("const Index item = Index(blockIdx.x) * kBlockThreads + Index(threadIdx.x);");
+  line("const Index item = Index(block) * kBlockThreads + Index(threadIdx.x);");
   line("if (item >= {}) return;", size(count));
   launch_.blocks = ceil_div(count, kBlockThreads);
 }
+
+void KernelWriter::note_read(const View& view) {
+  const std::vector<Buffer>& buffers = program_.buffers;
+  std::vector<View>& cached = cached_[view.buffer];
+  if (std::ranges::count(cached, view) > 0) return;
+  int64_t room = buffers[view.buffer].bytes();
+  for (const View& other : cached) room -= bytes_behind(other, buffers);
+  bytes_ += std::clamp<int64_t>(room, 0, bytes_behind(view, buffers));
+  cached.push_back(view);
+}
+
+void KernelWriter::note_written(const View& view) {
+  bytes_ += bytes_behind(view, program_.buffers);
+  cached_[view.buffer].push_back(view);
+}
+
+void KernelWriter::forget_what_is_cached() { cached_.clear(); }
 
 void KernelWriter::launch(std::optional<int64_t> blocks) {
   launch_.blocks = blocks.value_or(launch_.blocks);
@@ -75,16 +119,47 @@ void KernelWriter::launch(std::optional<int64_t> blocks) {
   if (launch_.arguments.size() * sizeof(int64_t) > kMostArgumentBytes) {
     fail("a CUDA kernel would need {} arguments", launch_.arguments.size());
   }
-  const std::string code = fmt::format(
-      "(const Arguments<{}> a) {{\nusing Index = {};\nif ({} != 0 && *{} != 0) return;\n{}}}\n",
-      launch_.arguments.size(), largest_size_ > program_.limits.narrow_indices ? "i64" : "i32",
-      guard, status, body_);
-  const std::string name = fmt::format("weft_{:016x}", std::hash<std::string>()(code));
+  launch_.code = fmt::format("using Index = {};\nif ({} != 0 && *{} != 0) return;\n{}",
+                             largest_size_ > program_.limits.narrow_indices ? "i64" : "i32", guard,
+                             status, body_);
+  program_.add(std::move(launch_), {.bytes = std::max<int64_t>(bytes_, 1)});
+}
+
+KernelSource Launch::source() const {
+  const std::string start =
+      members == 1 ? fmt::format("(const Arguments<{}> a) {{\nconst u32 block = blockIdx.x;\n",
+                                 arguments.size())
+                   : fmt::format(
+                         "(const __grid_constant__ Merged<{}, {}> all) {{\n"
+                         "const int own = all.member_of(blockIdx.x);\n"
+                         "const auto& a = all.members[own];\n"
+                         "const u32 block = blockIdx.x - u32(all.first_blocks[own]);\n",
+                         kMostMembers, arguments.size() / kMostMembers - 1);
+  const std::string whole = start + code + "}\n";
+  const std::string name = fmt::format("weft_{:016x}", std::hash<std::string>()(whole));
   // Without a number of blocks to aim for, the assembler spills registers to fit one more.
-  launch_.source = {
-      name, fmt::format("extern \"C\" __global__ void __launch_bounds__(kBlockThreads, 2) {}{}",
-                        name, code)};
-  program_.add(std::move(launch_));
+  return {name, fmt::format("extern \"C\" __global__ void __launch_bounds__(kBlockThreads, 2) {}{}",
+                            name, whole)};
+}
+
+void merge_equal_launches(std::vector<Program::Step>& steps, size_t first) {
+  std::map<std::string, size_t> latest_with_code;
+  size_t kept = first;
+  for (size_t index = first; index < steps.size(); ++index) {
+    const Launch& member = std::get<Launch>(steps[index].work);
+    const auto [latest, is_new] = latest_with_code.try_emplace(member.code, kept);
+    Program::Step& earlier = steps[latest->second];
+    if (is_new || !has_room(std::get<Launch>(earlier.work), member)) {
+      latest->second = kept;
+      std::swap(steps[kept++], steps[index]);
+      continue;
+    }
+    auto& merged = std::get<Launch>(earlier.work);
+    if (merged.members == 1) merged = merged_launch_of(merged);
+    add_member(merged, member);
+    earlier.effort.bytes += steps[index].effort.bytes;
+  }
+  steps.erase(steps.begin() + static_cast<std::ptrdiff_t>(kept), steps.end());
 }
 
 }  // namespace weft::detail::cuda

@@ -3,6 +3,8 @@
 #include <weft/graph/format.h>
 #include <weft/runtime/cuda/program.h>
 
+#include <map>
+
 namespace weft::detail::cuda {
 
 /// For each axis of a nest, the name of its coordinate; empty where that is 0.
@@ -40,6 +42,12 @@ class KernelWriter {
   /// Ends the threads beyond `count`, and calls the number of each other one `item`.
   void one_thread_each(int64_t count);
 
+  /// Counts the view towards the kernel's effort, unless it has been counted already.
+  void note_read(const View& view);
+  void note_written(const View& view);
+  /// What was read or written so far is no longer in the cache.
+  void forget_what_is_cached();
+
   /// Adds the kernel to the program. By default it has the blocks that `one_thread_each` needs.
   void launch(std::optional<int64_t> blocks = {});
 
@@ -47,10 +55,16 @@ class KernelWriter {
 
  private:
   Program& program_;
-  Launch launch_ = {};
+  Launch launch_;
   std::string body_;
   int names_ = 0;
   int64_t largest_size_ = 0;
+  std::map<int, std::vector<View>> cached_;  // By their buffers.
+  int64_t bytes_ = 0;
 };
+
+/// Of the steps from `first` on, which are independent launches, makes those with the same code
+/// one. So the updates of many variables take a few launches.
+void merge_equal_launches(std::vector<Program::Step>& steps, size_t first);
 
 }  // namespace weft::detail::cuda

@@ -2,9 +2,12 @@
 // convolution, is copied into scratch first, in pieces of a bounded size.
 #include <weft/graph/format.h>
 #include <weft/graph/product_dims.h>
+#include <weft/graph/view_algebra.h>
+#include <weft/runtime/cuda/gemm_epilogue.h>
 #include <weft/runtime/cuda/program.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace weft::detail::cuda {
 namespace {
@@ -31,13 +34,35 @@ struct Product {
 
   int batch_axes() const { return c.rank() - 2; }
   int first_depth_axis_of_a() const { return a.rank() - (b.rank() - batch_axes() - 1); }
+
+  // Each as (batches, rows, cols).
+  Extents c_dims() const {
+    const int64_t rows = c.dims.end()[-2];
+    return {c.size() / (rows * c.dims.back()), rows, c.dims.back()};
+  }
+  int64_t depth() const { return a.size() / (c.size() / c.dims.back()); }
+  Extents a_dims() const { return {c_dims()[0], c_dims()[1], depth()}; }
+  Extents b_dims() const { return {c_dims()[0], depth(), c_dims()[2]}; }
 };
 
-// The two halves along the first axis of `a`, or else of `b`, that is longer than 1.
+int64_t bytes_to_copy(const View& view, const Extents& dims) {
+  return as_blas(view.reshape(dims)) ? 0 : view.size() * size_of(view.dtype);
+}
+
+// The first axis of `a`, or else of `b`, that is longer than 1. But a depth that is longer than the
+// rows is cut first, as the batch of a convolution's weight gradient is. Otherwise each piece would
+// read all of the other operand, for a very thin result.
+int axis_to_halve(const Product& whole, bool splits_a) {
+  const Extents& dims = (splits_a ? whole.a : whole.b).dims;
+  const bool cuts_depth = splits_a && whole.c_dims()[0] == 1 && whole.depth() > whole.c_dims()[1];
+  const auto first = dims.begin() + (cuts_depth ? whole.first_depth_axis_of_a() : 0);
+  return static_cast<int>(std::find_if(first, dims.end(), [](int64_t n) { return n > 1; }) -
+                          dims.begin());
+}
+
 std::array<Product, 2> halves_of(const Product& whole, bool splits_a) {
   const Extents& dims = (splits_a ? whole.a : whole.b).dims;
-  const auto axis =
-      static_cast<int>(std::ranges::find_if(dims, [](int64_t n) { return n > 1; }) - dims.begin());
+  const int axis = axis_to_halve(whole, splits_a);
   const int rows_axis = whole.batch_axes();
   const int depth_shift = whole.first_depth_axis_of_a() - rows_axis;
   std::array<Product, 2> halves{whole, whole};
@@ -66,46 +91,98 @@ std::array<Product, 2> halves_of(const Product& whole, bool splits_a) {
   return halves;
 }
 
-// It recurses only as deep as an operand can be halved.
-void multiply(const Product& product, const View& workspace, Program& program) {
-  const View c =
-      *product.c.reshape({product.c.size() / (product.c.dims.end()[-2] * product.c.dims.back()),
-                          product.c.dims.end()[-2], product.c.dims.back()});
-  const int64_t depth = product.a.size() / (c.dims[0] * c.dims[1]);
-  const Extents a_dims{c.dims[0], c.dims[1], depth};
-  const Extents b_dims{c.dims[0], depth, c.dims[2]};
-  const auto to_copy = [](const View& view, const Extents& dims) {
-    return as_blas(view.reshape(dims)) ? 0 : view.size() * size_of(view.dtype);
-  };
-  const int64_t a_bytes = to_copy(product.a, a_dims);
-  const int64_t b_bytes = to_copy(product.b, b_dims);
-  if (a_bytes + b_bytes > program.limits.packed_bytes) {
-    for (const Product& half : halves_of(product, a_bytes >= b_bytes))
-      multiply(half, workspace, program);
-    return;
-  }
+// The view as a batch of matrices, whose columns begin at the axis `first_col`. A copy is stored
+// transposed if the view's neighbours in memory are rows.
+View as_matrices(const View& view, const Extents& dims, int batch_axes, int first_col,
+                 Program& program) {
+  if (bytes_to_copy(view, dims) == 0) return *view.reshape(dims);
+  const int innermost = memory_order(view).back();
+  std::vector<int> order(view.rank());
+  std::iota(order.begin(), order.end(), 0);
+  if (innermost >= batch_axes && innermost < first_col)
+    std::rotate(order.begin() + batch_axes, order.begin() + first_col, order.end());
+  const View from = view.transpose(order);
+  const View copy = program.temporary(from.dims, view.dtype);
+  emit_map(copy_kernel(from, copy, {}).after, program);
+  return *copy.transpose(inverse_of(order)).reshape(dims);
+}
 
-  const int64_t scratch_before = program.scratch_in_use;
-  const auto matrices = [&](const View& view, const Extents& dims, int64_t bytes) {
-    if (bytes == 0) return *view.reshape(dims);
-    const View copy = program.temporary(view.dims, view.dtype);
-    emit_map(copy_kernel(view, copy, {}).after, program);
-    return *copy.reshape(dims);
-  };
-  const View a = matrices(product.a, a_dims, a_bytes);
-  const View b = matrices(product.b, b_dims, b_bytes);
-  // Row-major C = A B is column-major C' = B' A'.
-  const GemmCall call{a.dtype,     c.dims[2],   c.dims[1],   depth,        c.dims[0],
-                      *as_blas(b), *as_blas(a), *as_blas(c), product.adds, {}};
-  program.add([=, &driver = program.driver](const Addresses& at) {
+// Of operands that cuBLAS can read. Row-major C = A B is column-major C' = B' A'.
+GemmCall gemm_of(const Product& matrices) {
+  const auto& [a, b, c, adds] = matrices;
+  return {a.dtype,     c.dims[2],   c.dims[1], a.dims[2], c.dims[0], *as_blas(b),
+          *as_blas(a), *as_blas(c), adds,      {},        c.dtype};
+}
+
+void add_gemm(const GemmCall& call, const Product& matrices, const std::optional<View>& bias,
+              Program& program) {
+  const View workspace = program.temporary({program.driver.gemm_workspace_bytes()}, DType::u8);
+  Effort effort{0, 2 * call.batches * call.m * call.n * call.k, call.dtype};
+  for (const View& view : {matrices.a, matrices.b, matrices.c})
+    effort.bytes += bytes_behind(view, program.buffers);
+  const auto queue = [=, &driver = program.driver](const Addresses& at) {
     GemmCall placed = call;
-    placed.a.data = at.of(b);
-    placed.b.data = at.of(a);
-    placed.c.data = at.of(c);
+    placed.a.data = at.of(matrices.b);
+    placed.b.data = at.of(matrices.a);
+    placed.c.data = at.of(matrices.c);
+    placed.bias = bias ? at.of(*bias) : nullptr;
     placed.workspace = at.span(workspace);
     driver.gemm(placed);
-  });
+  };
+  program.add(queue, effort);
+}
+
+Product as_matrices(const Product& product, Program& program) {
+  const int batch_axes = product.batch_axes();
+  return {as_matrices(product.a, product.a_dims(), batch_axes, product.first_depth_axis_of_a(),
+                      program),
+          as_matrices(product.b, product.b_dims(), batch_axes, product.b.rank() - 1, program),
+          *product.c.reshape(product.c_dims()), product.adds};
+}
+
+// It recurses only as deep as an operand can be halved.
+void multiply(const Product& product, Program& program) {
+  const int64_t a_bytes = bytes_to_copy(product.a, product.a_dims());
+  const int64_t b_bytes = bytes_to_copy(product.b, product.b_dims());
+  if (a_bytes + b_bytes > program.limits.packed_bytes) {
+    for (const Product& half : halves_of(product, a_bytes >= b_bytes)) multiply(half, program);
+    return;
+  }
+  const int64_t scratch_before = program.scratch_in_use;
+  const Product matrices = as_matrices(product, program);
+  add_gemm(gemm_of(matrices), matrices, {}, program);
   program.scratch_in_use = scratch_before;
+}
+
+// Whether one call could do the kernel's whole stage, and so has.
+bool multiply_with_epilogue(const Kernel& kernel, const Extents& dims, Program& program) {
+  const GemmEpilogue epilogue = epilogue_of(kernel, program.buffers);
+  const auto& [result, value, request] = kernel.after.stores[0];
+  if (kernel.after.stores.size() > 1 || value != epilogue.value || request != Write::replace ||
+      !result.is_contiguous() || !program.is_disposable(result)) {
+    return false;
+  }
+  const Product product{kernel.operands[0], kernel.operands[1], *result.reshape(dims)};
+  if (bytes_to_copy(product.a, product.a_dims()) + bytes_to_copy(product.b, product.b_dims()) >
+      program.limits.packed_bytes) {
+    return false;
+  }
+  const size_t steps_before = program.steps.size();
+  const Product matrices = as_matrices(product, program);
+  GemmCall call = gemm_of(matrices);
+  call.has_bias = epilogue.bias.has_value();
+  call.activation = epilogue.activation;
+  const auto is_aligned = [&](const View& view) {
+    return program.is_aligned(view, 16 / size_of(view.dtype));
+  };
+  const std::array views{matrices.a, matrices.b, matrices.c, epilogue.bias.value_or(matrices.c)};
+  if (call.has_epilogue() &&
+      !(std::ranges::all_of(views, is_aligned) && program.driver.takes_epilogue(call))) {
+    while (program.steps.size() > steps_before) program.steps.pop_back();
+    return false;
+  }
+  add_gemm(call, matrices, epilogue.bias, program);
+  return true;
 }
 
 // cuBLAS has no i64, so this is a reduction over (batch..., rows..., depth..., cols).
@@ -142,13 +219,13 @@ void emit(const Matmul& core, Kernel& kernel, Program& program) {
   const View& a = kernel.operands[0];
   const View& b = kernel.operands[1];
   const Extents dims = product_dims(a, b, core.depth_axes);
+  if (is_float(a.dtype) && multiply_with_epilogue(kernel, dims, program)) return;
   const std::optional<View> stored = plain_store(kernel.after);
   const bool is_plain = stored && stored->is_contiguous() && program.is_disposable(*stored);
   const View result =
       is_plain ? *stored->reshape(dims) : program.temporary(dims, accumulator_dtype(a.dtype));
   if (is_float(a.dtype)) {
-    multiply({a, b, result}, program.temporary({program.driver.gemm_workspace_bytes()}, DType::u8),
-             program);
+    multiply({a, b, result}, program);
   } else {
     multiply_integers({a, b, result}, program);
   }
@@ -157,10 +234,6 @@ void emit(const Matmul& core, Kernel& kernel, Program& program) {
 
 void emit(const Pack& /*core*/, Kernel& /*kernel*/, Program& /*program*/) {
   fail("the CUDA back end takes no packed factors");
-}
-
-void emit(const LibraryCall& /*core*/, Kernel& /*kernel*/, Program& /*program*/) {
-  fail("the CUDA back end takes no library calls");
 }
 
 }  // namespace weft::detail::cuda

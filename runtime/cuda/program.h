@@ -1,7 +1,7 @@
 #pragma once
 
 #include <weft/runtime/backend/backend.h>
-#include <weft/runtime/cuda/driver.h>
+#include <weft/runtime/cuda/dnn_plans.h>
 #include <weft/runtime/ir/kernel.h>
 
 namespace weft::detail::cuda {
@@ -11,6 +11,7 @@ struct Limits {
   int64_t narrow_indices = int64_t{1} << 30;  ///< Kernels that reach further use 64-bit indices.
   int64_t packed_bytes = 64 << 20;            ///< For the copies of one product's operands.
   int64_t unrolled_calls = 1 << 14;  ///< The most calls of one loop that a CUDA graph takes in.
+  int64_t rows_to_fill_a_gpu = 128;  ///< With fewer, a long row is shared out among blocks.
 };
 
 /// What a step tells the host. While `failed_check` is not 0, generated kernels do nothing.
@@ -41,11 +42,14 @@ using Repetition = std::function<void(const Addresses&, std::span<double> second
 
 /// A generated kernel, and its arguments in one place of the step.
 struct Launch {
-  KernelSource source;
-  int64_t blocks;
-  std::vector<int64_t> arguments;
-  std::vector<std::pair<size_t, View>> pointers;  ///< The arguments that are addresses.
+  std::string code;     ///< Its statements, which see the arguments as `a` and their `block`.
+  int64_t members = 1;  ///< How many launches of that code it stands for.
+  int64_t blocks = 0;
+  std::vector<int64_t> arguments = {};
+  std::vector<std::pair<size_t, View>> pointers = {};  ///< The arguments that are addresses.
   Driver::Entry entry = nullptr;
+
+  KernelSource source() const;
 };
 
 /// What is known of a buffer's address before a run. Only a loop's rows differ from the default.
@@ -59,6 +63,7 @@ class Program;
 /// What the program of a step shares with those of its loops' bodies.
 struct Common {
   Driver& driver;
+  DnnPlans& dnn_plans;
   Limits limits;
   /// Waits for the device, and throws the error of a check that has failed there.
   std::function<void()> check_status;
@@ -79,6 +84,7 @@ class Program {
     Work work;
     Role role;
     int64_t calls;  ///< How many it makes of the driver, if it is queued.
+    Effort effort = {};
     bool is_timed = true;
   };
 
@@ -122,6 +128,9 @@ class Program {
   void add(Work work, Role role = Role::queued, int64_t calls = 1) {
     steps.push_back({kernel, std::move(work), role, calls});
   }
+  void add(Work work, const Effort& effort) {
+    steps.push_back({kernel, std::move(work), Role::queued, 1, effort});
+  }
 
   Common& common;
   Driver& driver;
@@ -162,5 +171,9 @@ void emit_map(Stage stage, Program& program, const View& core = {});
 
 /// One launch for maps and reductions of the last axis, all of the shape (rows, length).
 void emit_row_run(std::span<Kernel> run, Program& program);
+/// One pass over the inputs for reductions with the same shape and axes.
+void emit_siblings(std::span<Kernel> reductions, Program& program);
+/// Any kernels, in as few launches as it can.
+void emit_joined(std::span<Kernel> kernels, Program& program);
 
 }  // namespace weft::detail::cuda

@@ -16,6 +16,8 @@ constexpr int64_t kWantedBlocks = 1024;
 constexpr int64_t kLeastStepsPerThread = 8;
 // Longer sums in one thread would lose digits.
 constexpr int64_t kMostStepsPerThread = 256;
+// For estimates: an H100's L2, over the most blocks that it runs at once.
+constexpr int64_t kCachedBytesOfABlock = 48 << 10;
 constexpr int64_t kLeastForCub = 1 << 16;
 
 int64_t threads_for(int64_t count, int64_t most) {
@@ -46,11 +48,18 @@ Layout along_columns(int64_t outputs, int64_t inputs) {
           threads_for(ceil_div(inputs, kLeastStepsPerThread), kBlockThreads / across)};
 }
 
-// A map or a reduction with its axes merged.
+// The reduction of one value of a nest's stage.
+struct Fold {
+  int value;
+  std::string state;  // The reducer's type.
+  Stage after;
+  View partials = {};
+};
+
+// A map, or some reductions of the same inputs, with their axes merged.
 struct Nest {
   Stage before;
-  Stage after;
-  std::string state;  // The reducer's type; empty for a map, which is all `before`.
+  std::vector<Fold> folds = {};
   Extents dims = {};
   std::vector<int> kept = {0};
   std::vector<int> reduced = {1};
@@ -79,13 +88,25 @@ const char* state_of(Reducer reducer) {
   fail("invalid Reducer");
 }
 
-Nest nest_of(Kernel& kernel, const Program& program) {
-  expand_additions(kernel.after, program.buffers);
-  if (kernel.is<Map>()) return {kernel.after, {}, "", kernel.after.dims};
-  expand_additions(kernel.before, program.buffers);
+void add_reduction(Nest& nest, Kernel& kernel, const Program& program) {
+  for (Stage* stage : {&kernel.before, &kernel.after}) expand_additions(*stage, program.buffers);
+  const Stage& own = kernel.before;
+  StageBuilder builder(std::move(nest.before), program.buffers);
+  builder.add_stage(own);
+  nest.before = std::move(builder.stage());
   const char* const state = state_of(std::get<Reduce>(kernel.core).reducer);
-  const DType dtype = kernel.before.code[kernel.before.result].dtype;
-  return {kernel.before, kernel.after, fmt::format("{}<{}>", state, dtype), kernel.before.dims};
+  nest.folds.push_back(
+      {nest.before.result, fmt::format("{}<{}>", state, own.code[own.result].dtype), kernel.after});
+}
+
+Nest nest_of(std::span<Kernel> kernels, const Program& program) {
+  if (kernels[0].is<Map>()) {
+    expand_additions(kernels[0].after, program.buffers);
+    return {.before = kernels[0].after, .dims = kernels[0].after.dims};
+  }
+  Nest nest{.before = {kernels[0].before.dims}, .dims = kernels[0].before.dims};
+  for (Kernel& kernel : kernels) add_reduction(nest, kernel, program);
+  return nest;
 }
 
 class ReduceWriter {
@@ -96,75 +117,98 @@ class ReduceWriter {
     out_.line("const int threads = int({});", out_.word(layout.threads_per_output));
     out_.line("const int stride = {};", layout.by_rows ? "1" : fmt::format("int({})", across));
     out_.line("const int member = int(threadIdx.x) / stride % threads;");
-    out_.line("const Index part = Index(blockIdx.x) / {};", blocks);
-    out_.line("const Index output = (Index(blockIdx.x) - part * {}) * {} + int(threadIdx.x) {};",
-              blocks, across, layout.by_rows ? "/ threads" : "% stride");
+    out_.line("const Index part = Index(block) / {};", blocks);
+    out_.line("const Index output = (Index(block) - part * {}) * {} + int(threadIdx.x) {};", blocks,
+              across, layout.by_rows ? "/ threads" : "% stride");
     out_.line("const bool is_live = output < {};", out_.size(layout.outputs));
   }
 
-  // With `partials`, this is the launch that writes them, or else the one that merges them.
-  void write(const Nest& nest, const View* partials = nullptr, int64_t merged_parts = 0) {
+  // With `merged_parts`, this is the launch that merges so many partial results.
+  void write(const Nest& nest, int64_t merged_parts = 0) {
     const Lanes lanes = merged_parts > 0 ? Lanes{} : nest.lanes;
-    const int64_t output_lanes = layout_.by_rows ? 1 : lanes.count;
-    const int64_t input_lanes = lanes.count / output_lanes;
+    const Lanes output_lanes{lanes.axis, layout_.by_rows ? 1 : lanes.count};
+    const int64_t input_lanes = lanes.count / output_lanes.count;
     const int64_t inputs = merged_parts > 0 ? merged_parts : nest.count(nest.reduced) / input_lanes;
-    const auto partial = [&](const std::string& of_part, const std::string& number) {
-      const std::string start = out_.pointer(*partials);
-      return fmt::format("((State*){})[i64({}) * {} + {}]", start, of_part,
-                         out_.word(nest.count(nest.kept)), number);
-    };
     out_.size(element_count(nest.dims));
     out_.line("{{");
     Coordinates at(nest.dims.size());
-    out_.split(fmt::format("output * {}", output_lanes), nest.dims, nest.kept, at);
+    out_.split(fmt::format("output * {}", output_lanes.count), nest.dims, nest.kept, at);
     const Coordinates at_output = at;
-    const std::string each_lane =
-        fmt::format("#pragma unroll\nfor (int lane = 0; lane < {}; ++lane)", output_lanes);
-    if (!nest.state.empty()) {
-      out_.line("using State = {};\nState state[{}];", nest.state, output_lanes);
-      out_.line("{} state[lane] = State::none();", each_lane);
+    for (size_t fold = 0; fold < nest.folds.size(); ++fold) {
+      out_.line("using State{0} = {1};\nState{0} state{0}[{2}];", fold, nest.folds[fold].state,
+                output_lanes.count);
+      out_.line("{0} state{1}[lane] = State{1}::none();", each_of(output_lanes), fold);
     }
 
     const std::string per_part = out_.size(ceil_div(inputs, layout_.parts));
     out_.line("const Index end = is_live ? fn::minimum((part + 1) * {}, {}) : 0;", per_part,
               out_.size(inputs));
     // Several loads in flight matter most for short code, and long code has no registers to spare.
-    out_.line("#pragma unroll {}", nest.before.code.size() * lanes.count <= 32 ? 4 : 1);
+    const bool is_short = nest.folds.size() < 2 && nest.before.code.size() * lanes.count <= 32;
+    out_.line("#pragma unroll {}", is_short ? 4 : 1);
     out_.line("for (Index input = part * {} + member; input < end; input += threads) {{", per_part);
     if (merged_parts > 0) {
-      out_.line("state[0] = state[0].with({});", partial("input", "output"));
+      add_partials(nest);
     } else {
       out_.split(fmt::format("input * {}", input_lanes), nest.dims, nest.reduced, at);
-      StageHooks hooks;
-      if (!nest.state.empty()) {
-        hooks.consume = [&](const std::string& result) {
-          out_.line("state[{0}] = state[{0}].with(State::of({1}));", layout_.by_rows ? "0" : "lane",
-                    result);
-        };
-      }
-      write_stage(out_, nest.before, at, lanes, hooks);
+      add_inputs(nest, at);
     }
     out_.line("}}");
+    for (size_t fold = 0; fold < nest.folds.size(); ++fold)
+      finish(nest, fold, at_output, output_lanes);
+    out_.line("}}");
+  }
 
-    if (!nest.state.empty()) {
-      out_.line("{} state[lane] = merge_threads(state[lane], stride, threads);", each_lane);
-      out_.line("if (is_live && member == 0) {{");
-      if (layout_.parts > 1) {
-        out_.line("{} {} = state[lane];", each_lane,
-                  partial("part", fmt::format("output * {} + lane", output_lanes)));
-      } else {
-        write_stage(out_, nest.after, at_output, {lanes.axis, output_lanes},
-                    {"state[lane].result()"});
+  void barrier(bool keeps_rows_cached) {
+    out_.line("__syncthreads();");
+    if (!keeps_rows_cached) out_.forget_what_is_cached();
+  }
+  void launch() { out_.launch(layout_.blocks_per_part() * layout_.parts); }
+
+ private:
+  static std::string each_of(const Lanes& lanes) {
+    return fmt::format("#pragma unroll\nfor (int lane = 0; lane < {}; ++lane)", lanes.count);
+  }
+
+  std::string partial(const Nest& nest, size_t fold, const std::string& part,
+                      const std::string& number) {
+    const std::string start = out_.pointer(nest.folds[fold].partials);
+    return fmt::format("((State{}*){})[i64({}) * {} + {}]", fold, start, part,
+                       out_.word(nest.count(nest.kept)), number);
+  }
+
+  void add_partials(const Nest& nest) {
+    for (size_t fold = 0; fold < nest.folds.size(); ++fold) {
+      out_.line("state{0}[0] = state{0}[0].with({1});", fold,
+                partial(nest, fold, "input", "output"));
+      out_.note_read(nest.folds[fold].partials);
+    }
+  }
+
+  void add_inputs(const Nest& nest, const Coordinates& at) {
+    const auto consume = [&](const std::vector<std::string>& values) {
+      for (size_t fold = 0; fold < nest.folds.size(); ++fold) {
+        out_.line("state{0}[{1}] = state{0}[{1}].with(State{0}::of({2}));", fold,
+                  layout_.by_rows ? "0" : "lane", values[nest.folds[fold].value]);
       }
-      out_.line("}}");
+    };
+    write_stage(out_, nest.before, at, nest.lanes, {.consume = consume});
+  }
+
+  void finish(const Nest& nest, size_t fold, const Coordinates& at, const Lanes& lanes) {
+    const std::string state = fmt::format("state{}[lane]", fold);
+    out_.line("{0} {1} = merge_threads({1}, stride, threads);", each_of(lanes), state);
+    out_.line("if (is_live && member == 0) {{");
+    if (layout_.parts > 1) {
+      out_.line("{} {} = {};", each_of(lanes),
+                partial(nest, fold, "part", fmt::format("output * {} + lane", lanes.count)), state);
+      out_.note_written(nest.folds[fold].partials);
+    } else {
+      write_stage(out_, nest.folds[fold].after, at, lanes, {state + ".result()"});
     }
     out_.line("}}");
   }
 
-  void barrier() { out_.line("__syncthreads();"); }
-  void launch() { out_.launch(layout_.blocks_per_part() * layout_.parts); }
-
- private:
   KernelWriter out_;
   Layout layout_;
 };
@@ -182,9 +226,11 @@ bool sums_on_cub(const Reduce& core, const Kernel& kernel, Program& program) {
   const View total = program.temporary({1}, all.dtype);
   const View workspace =
       program.temporary({driver.sum(all.dtype, nullptr, all.size(), nullptr, {})}, DType::u8);
-  program.add([=, &driver](const Addresses& at) {
-    driver.sum(all.dtype, at.of(all), all.size(), at.of(total), at.span(workspace));
-  });
+  program.add(
+      [=, &driver](const Addresses& at) {
+        driver.sum(all.dtype, at.of(all), all.size(), at.of(total), at.span(workspace));
+      },
+      {.bytes = bytes_behind(all, program.buffers)});
   emit_map(kernel.after, program, total);
   return true;
 }
@@ -192,18 +238,24 @@ bool sums_on_cub(const Reduce& core, const Kernel& kernel, Program& program) {
 }  // namespace
 
 void emit(const Reduce& core, Kernel& kernel, Program& program) {
-  if (sums_on_cub(core, kernel, program)) return;
-  Nest nest = nest_of(kernel, program);
+  if (!sums_on_cub(core, kernel, program)) emit_siblings({&kernel, 1}, program);
+}
+
+void emit_siblings(std::span<Kernel> reductions, Program& program) {
+  Nest nest = nest_of(reductions, program);
   std::vector<View*> views = views_of(nest.before);
-  std::ranges::copy(views_of(nest.after), std::back_inserter(views));
-  LoopNest loops(views, widest_load(nest.before, program.buffers), core.axes);
+  for (Fold& fold : nest.folds) std::ranges::copy(views_of(fold.after), std::back_inserter(views));
+  LoopNest loops(views, widest_load(nest.before, program.buffers),
+                 std::get<Reduce>(reductions[0].core).axes);
   loops.ensure_both_kinds();
   nest.dims = loops.dims();
   nest.kept = loops.axes(false);
   nest.reduced = loops.axes(true);
   const int innermost = loops.rank() - 1;
   const bool by_rows = loops.is_marked(innermost);
-  nest.lanes = lanes_for(by_rows ? views_of(nest.before) : views, innermost, program);
+  // Along columns, each lane of each fold has a state in registers.
+  nest.lanes = by_rows ? lanes_for(views_of(nest.before), innermost, program)
+                       : lanes_for(views, innermost, program, reductions.size() > 1 ? 4 : 8);
 
   const int64_t outputs = nest.count(nest.kept);
   const int64_t inputs = nest.count(nest.reduced) / (by_rows ? nest.lanes.count : 1);
@@ -214,28 +266,34 @@ void emit(const Reduce& core, Kernel& kernel, Program& program) {
       std::max(ceil_div(steps, kMostStepsPerThread),
                std::min(kWantedBlocks / layout.blocks_per_part(), steps / kLeastStepsPerThread));
   // The largest state is four f64.
-  const View partials =
-      program.temporary({layout.parts > 1 ? layout.parts * outputs * 4 : 0}, DType::f64);
+  for (Fold& fold : nest.folds)
+    fold.partials =
+        program.temporary({layout.parts > 1 ? layout.parts * outputs * 4 : 0}, DType::f64);
   ReduceWriter first(program, layout);
-  first.write(nest, &partials);
+  first.write(nest);
   first.launch();
   if (layout.parts == 1) return;
   ReduceWriter second(program, along_columns(outputs, layout.parts));
-  second.write(nest, &partials, layout.parts);
+  second.write(nest, layout.parts);
   second.launch();
 }
 
 void emit_row_run(std::span<Kernel> run, Program& program) {
   std::vector<Nest> nests;
   int64_t inputs = 1;
+  int64_t row_bytes = 0;
   for (Kernel& kernel : run) {
-    Nest& nest = nests.emplace_back(nest_of(kernel, program));
+    Nest& nest = nests.emplace_back(nest_of({&kernel, 1}, program));
     nest.lanes = lanes_for(views_of(nest.before), 1, program);
     inputs = std::max(inputs, nest.dims[1] / nest.lanes.count);
+    row_bytes = std::max(row_bytes,
+                         nest.dims[1] * size_of(widest_load(nest.before, program.buffers).dtype));
   }
-  ReduceWriter writer(program, along_rows(nests[0].dims[0], inputs));
+  const Layout layout = along_rows(nests[0].dims[0], inputs);
+  ReduceWriter writer(program, layout);
   for (const Nest& nest : nests) {
-    if (&nest != nests.data()) writer.barrier();
+    if (&nest != nests.data())
+      writer.barrier(row_bytes * layout.outputs_per_block() <= kCachedBytesOfABlock);
     writer.write(nest);
   }
   writer.launch();

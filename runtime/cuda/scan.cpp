@@ -25,9 +25,11 @@ void emit(const Scan& core, Kernel& kernel, Program& program) {
       result.strides[core.axis] == 1 && program.is_disposable(result)) {
     const View terms = shift.is_contiguous() ? shift : result;
     if (terms != shift) emit_map(copy_kernel(shift, terms, {}).after, program);
-    program.add([=, &driver = program.driver](const Addresses& at) {
-      driver.running_sums(result.dtype, at.of(terms), lines, length, at.of(result));
-    });
+    program.add(
+        [=, &driver = program.driver](const Addresses& at) {
+          driver.running_sums(result.dtype, at.of(terms), lines, length, at.of(result));
+        },
+        {.bytes = 2 * bytes_behind(result, program.buffers)});
     return;
   }
 
@@ -47,6 +49,8 @@ void emit(const Scan& core, Kernel& kernel, Program& program) {
   out.line("const {} shift = {};", running, out.element(shift, at));
   out.line("value = step == 0 ? shift : fn::add(fn::multiply(scale, value), shift);");
   out.line("{} = {}(value);\n}}", out.element(result, at), result.dtype);
+  for (const View& view : {scale, shift}) out.note_read(view);
+  out.note_written(result);
   out.launch();
 }
 

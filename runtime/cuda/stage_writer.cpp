@@ -26,7 +26,11 @@ class StageWriter {
 
   void write(const Stage& stage, const StageHooks& hooks) {
     std::vector<std::string> loaded;
-    for (const View& view : stage.loads) loaded.push_back(load(view));
+    for (const View& view : stage.loads) {
+      out_.note_read(view);
+      const auto known = hooks.loaded.find(loaded.size());
+      loaded.push_back(known != hooks.loaded.end() ? known->second : load(view));
+    }
     std::vector<std::string> stored;
     std::vector<std::string> afterwards;
     for (const Store& store : stage.stores) stored.push_back(place_for(store.view, afterwards));
@@ -43,7 +47,7 @@ class StageWriter {
     for (size_t i = 0; i < stored.size(); ++i) {
       out_.line("{} = {};", stored[i], names[stage.stores[i].value]);
     }
-    if (hooks.consume) hooks.consume(names[stage.result]);
+    if (hooks.consume) hooks.consume(names);
     out_.line("}}\n{}", fmt::join(afterwards, "\n"));
   }
 
@@ -66,6 +70,7 @@ class StageWriter {
   }
 
   std::string place_for(const View& view, std::vector<std::string>& afterwards) {
+    out_.note_written(view);
     if (!moves_in_packs(view, lanes_, out_.program())) return out_.element(view, each_);
     const std::string name = out_.fresh('s');
     out_.line("Pack<{}, {}> {};", view.dtype, lanes_.count, name);
@@ -93,8 +98,8 @@ class StageWriter {
 
 }  // namespace
 
-Lanes lanes_for(const std::vector<View*>& views, int axis, const Program& program) {
-  int64_t widest = 2;  // More than eight lanes take too many registers.
+Lanes lanes_for(const std::vector<View*>& views, int axis, const Program& program, int64_t most) {
+  int64_t widest = 16 / most;
   for (const View* view : views) widest = std::max(widest, size_of(view->dtype));
   const Lanes lanes{axis, 16 / widest};
   const auto gains = [&](const View* view) {

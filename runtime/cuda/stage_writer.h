@@ -11,13 +11,16 @@ struct Lanes {
 };
 
 /// As many as make 16 bytes of the widest view, if they divide the axis and some view gains by it.
-Lanes lanes_for(const std::vector<View*>& views, int axis, const Program& program);
+/// More than eight would take too many registers.
+Lanes lanes_for(const std::vector<View*>& views, int axis, const Program& program,
+                int64_t most = 8);
 
 /// Code that stands inside the loop over the lanes, whose variable is `lane`.
 struct StageHooks {
   std::string core = {};  ///< The value of the core.
-  /// Given the name of the stage's result.
-  std::function<void(const std::string& result)> consume = {};
+  /// Given the name of each of the stage's values.
+  std::function<void(const std::vector<std::string>& values)> consume = {};
+  std::map<size_t, std::string> loaded = {};  ///< The values of loads that were made already.
 };
 
 /// Writes the stage's code for the lanes that start at `at`. It has no add-to stores.

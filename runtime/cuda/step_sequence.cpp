@@ -1,4 +1,3 @@
-#include <weft/runtime/backend/row_runs.h>
 #include <weft/runtime/cuda/step_sequence.h>
 
 #include <utility>
@@ -33,20 +32,9 @@ StepSequence::StepSequence(Common& common, const KernelList& list) : program(com
 
 void StepSequence::add_kernels(std::vector<Kernel>& kernels, size_t end) {
   while (kernels_taken_ < end) {
-    program.kernel = next_in_profile_;
-    program.scratch_in_use = 0;
-    constexpr int64_t kLongestRow = 8192;
-    std::vector<Kernel> run =
-        row_run(std::span(kernels).subspan(kernels_taken_), program.buffers, kLongestRow);
-    if (run.size() > 1) {
-      kernels_taken_ += run.size();
-      next_in_profile_ += run.size();
-      emit_row_run(run, program);
-    } else {
-      Kernel& kernel = kernels[kernels_taken_++];
-      next_in_profile_ += kernels_in(kernel);
-      std::visit([&](const auto& core) { emit(core, kernel, program); }, kernel.core);
-    }
+    const std::span<Kernel> joined = joined_at_start(std::span(kernels).subspan(kernels_taken_));
+    kernels_taken_ += joined.size();
+    emit_joined(joined, program);
   }
 }
 
@@ -96,6 +84,7 @@ void StepSequence::queue(size_t stretch, std::span<double> seconds) {
 }
 
 void StepSequence::queue_step(Program::Step& step, std::span<double> seconds) {
+  if (step.effort.bytes > 0) program.driver.expect(step.effort);
   if (const auto* command = std::get_if<Command>(&step.work)) return (*command)(addresses);
   if (const auto* loop = std::get_if<Repetition>(&step.work)) return (*loop)(addresses, seconds);
   auto& launch = std::get<Launch>(step.work);

@@ -52,7 +52,6 @@ class StepSequence {
 
   std::vector<Stretch> stretches_;
   size_t kernels_taken_ = 0;
-  size_t next_in_profile_ = 0;
   Memory constants_;
 };
 

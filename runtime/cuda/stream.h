@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/runtime/cuda/driver.h>
+#include <weft/runtime/cuda/dnn_plans.h>
 
 #include <mutex>
 #include <unordered_map>
@@ -10,7 +10,8 @@ namespace weft::detail::cuda {
 /// An executor's driver, which its functions take turns at, and the kernels that are loaded there.
 class Stream {
  public:
-  explicit Stream(std::unique_ptr<Driver> driver) : driver_(std::move(driver)) {}
+  explicit Stream(std::unique_ptr<Driver> driver)
+      : driver_(std::move(driver)), dnn_plans_(*driver_) {}
 
   /// Calls `work(driver)`. A host callback inside it may come here again.
   template <class Work>
@@ -35,6 +36,9 @@ class Stream {
     return entries;
   }
 
+  /// Within `use`.
+  DnnPlans& dnn_plans() { return dnn_plans_; }
+
   /// Within `use`. Pinned memory that all plans share, for the length of one run each.
   Memory staging(int64_t bytes) {
     if (bytes > staging_bytes_) {
@@ -49,6 +53,7 @@ class Stream {
  private:
   std::recursive_mutex mutex_;
   std::unique_ptr<Driver> driver_;
+  DnnPlans dnn_plans_;
   std::unordered_map<std::string, Driver::Entry> entries_;
   Memory staging_;
   int64_t staging_bytes_ = 0;

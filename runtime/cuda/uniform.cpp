@@ -15,6 +15,7 @@ void emit(const Uniform& core, Kernel& kernel, Program& program) {
     out.line("if (left >= {}) {{\n*(decltype(values)*)to = values;\nreturn;\n}}", lanes);
   out.line("#pragma unroll\nfor (int lane = 0; lane < {}; ++lane) {{", lanes);
   out.line("if (lane < left) to[lane] = values.lane[lane];\n}}");
+  out.note_written(kernel.outputs[0]);
   out.launch();
 }
 

@@ -22,17 +22,21 @@ struct LoopThrift {
 constexpr LoopThrift kLoopThrifts[] = {{}, {16 << 20, false}, {1 << 20, true}, {0, true}};
 
 PassOptions passes_of(const ExecutorState& executor) {
-  return {.of_backend = executor.backend->own_passes(),
-          .packing = executor.backend->packing_passes(executor.options.winograd),
+  return {.of_backend = executor.backend->own_passes(executor.options.winograd),
           .fuse = executor.options.fuse,
           .reuse_buffers = executor.options.reuse_buffers,
           .verify = executor.verifies_plans};
 }
 
+// Sizes are evaluated on the host, which cannot run what a device has taken whole.
+struct SizesNeedALibraryCall {};
+
 PlannedStep lowered_step(const Signature& signature, std::span<const Tensor> feeds,
-                         const ExecutorState& executor, const LoopThrift& thrift) {
+                         const ExecutorState& executor, const LoopThrift& thrift,
+                         bool makes_offers = true) {
   PlannedStep step;
   const auto evaluate_on_host = [&](KernelList list) {
+    if (std::ranges::any_of(list.kernels, &Kernel::is<LibraryCall>)) throw SizesNeedALibraryCall{};
     optimize(list, {.verify = executor.verifies_plans});
     auto host_value = std::make_unique<HostValue>(std::move(list), feeds);
     std::vector<int64_t> value(host_value->value().begin(), host_value->value().end());
@@ -46,8 +50,12 @@ PlannedStep lowered_step(const Signature& signature, std::span<const Tensor> fee
       .most_batched_bytes = thrift.most_batched_bytes,
       .checkpoints_loops = thrift.checkpoints,
       .clears_stacks = signature.clears_stacks,
-      .takes = [&](const Offer& offer) { return executor.backend->takes(offer); }};
-  step.list = lower_step(signature, feeds, recording, evaluate_on_host);
+      .takes = [&](const Offer& offer) { return makes_offers && executor.backend->takes(offer); }};
+  try {
+    step.list = lower_step(signature, feeds, recording, evaluate_on_host);
+  } catch (const SizesNeedALibraryCall&) {
+    return lowered_step(signature, feeds, executor, thrift, false);
+  }
   return step;
 }
 

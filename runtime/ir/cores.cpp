@@ -16,16 +16,21 @@ Cost cost_of_product(const Kernel& kernel) {
   return {.inputs_per_result = depth, .flops = 2 * depth * element_count(kernel.after.dims)};
 }
 
-// As if no key were hidden.
 Cost cost_of_library_call(const Kernel& kernel) {
-  const View& q = kernel.operands[0];
-  const View& v = kernel.operands[2];
-  const int64_t scores = kernel.operands[3].size();
-  const bool is_forward =
-      std::holds_alternative<library::Attention>(std::get<LibraryCall>(kernel.core).call);
-  const int64_t widths =
-      is_forward ? q.dims.back() + v.dims.back() : 3 * q.dims.back() + 2 * v.dims.back();
-  return {.inputs_per_result = v.dims.end()[-2], .flops = 2 * scores * widths};
+  const library::Call& call = std::get<LibraryCall>(kernel.core).call;
+  const std::vector<View>& operands = kernel.operands;
+  if (const auto* convolution = std::get_if<library::Convolution>(&call)) {
+    const auto [x, w, y] = convolution->in_order(operands[0], operands[1], kernel.outputs[0]);
+    const int64_t products = y.size() * (w.size() / w.dims[0]);
+    return {.inputs_per_result = products / kernel.outputs[0].size(), .flops = 2 * products};
+  }
+  // As if no key were hidden.
+  const int64_t scores = operands[3].size();
+  const int64_t of_keys = operands[1].dims.back();
+  const int64_t of_values = operands[2].dims.back();
+  const bool is_forward = std::holds_alternative<library::Attention>(call);
+  const int64_t widths = is_forward ? of_keys + of_values : 3 * of_keys + 2 * of_values;
+  return {.inputs_per_result = operands[2].dims.end()[-2], .flops = 2 * scores * widths};
 }
 
 }  // namespace weft::detail

@@ -15,6 +15,9 @@ struct Kernel {
   Stage after = {};
   Node source = {};     ///< The node that issued it.
   bool pinned = false;  ///< Takes no part in fusion.
+  /// The back end would like to run it at once with the kernel before. So no buffer of one takes
+  /// the place of another's.
+  bool joins_previous = false;
 
   template <class Kind>
   bool is() const {
@@ -47,6 +50,14 @@ template <class AnyKernel, class Visit>
 void for_each_view(AnyKernel& kernel, const Visit& visit) {
   for_each_read(kernel, visit);
   for_each_write(kernel, visit);
+}
+
+/// The first kernel, and those that join it.
+template <class AnyKernel>
+std::span<AnyKernel> joined_at_start(std::span<AnyKernel> kernels) {
+  size_t count = 1;
+  while (count < kernels.size() && kernels[count].joins_previous) ++count;
+  return kernels.first(count);
 }
 
 /// (A B)' = B' A', so a product whose result is stored transposed is computed transposed.

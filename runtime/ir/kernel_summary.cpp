@@ -28,8 +28,11 @@ KernelSummary::KernelSummary(const Kernel& kernel, const std::vector<Buffer>& bu
                          loop->reverse ? ", in reverse" : "");
     return;
   }
-  if (const auto* library = std::get_if<LibraryCall>(&kernel.core))
-    kind_ = std::visit([](const auto& call) { return call.kName; }, library->call);
+  if (const auto* taken = std::get_if<LibraryCall>(&kernel.core)) {
+    kind_ = name_of(taken->call);
+    if (std::holds_alternative<library::AttentionGradients>(taken->call))
+      dims_ = kernel.operands[0].dims;
+  }
   if (const auto* product = std::get_if<Matmul>(&kernel.core)) {
     if (product->packing == Packing::winograd_2) kind_ = "Winograd 2 x 2 product";
     if (product->packing == Packing::winograd_4) kind_ = "Winograd 4 x 4 product";
@@ -43,14 +46,7 @@ KernelSummary::KernelSummary(const Kernel& kernel, const std::vector<Buffer>& bu
   const Cost of_core = kernel.traits().cost(kernel);
   inputs_per_result_ = of_core.inputs_per_result;
   flops_ += of_core.flops;
-  for_each_view(kernel, [&](const View& view) {
-    if (buffers[view.buffer].kind == Buffer::Kind::iota) return;
-    int64_t count = 1;
-    for (int axis = 0; axis < view.rank(); ++axis) {
-      if (view.strides[axis] != 0) count *= view.dims[axis];
-    }
-    bytes_ += std::min(count, buffers[view.buffer].count) * size_of(view.dtype);
-  });
+  for_each_view(kernel, [&](const View& view) { bytes_ += bytes_behind(view, buffers); });
 }
 
 KernelProfile KernelSummary::profile() const {

@@ -4,7 +4,8 @@
 
 namespace weft::detail {
 
-/// From the first to the last kernel that touches a buffer. A view counts as a use of all of it.
+/// From the first to the last kernel that touches a buffer. A view counts as a use of all of it,
+/// and kernels that are joined count as one.
 struct Lifetime {
   int buffer;
   int64_t first;

@@ -16,4 +16,12 @@ struct Pass {
   void run(KernelList& list) const;
 };
 
+/// A back end's, which run among those that all back ends share.
+struct OwnPasses {
+  std::span<const Pass> first = {};     ///< On the recorded list.
+  std::span<const Pass> fusing = {};    ///< After fusion, unless that is turned off.
+  std::span<const Pass> packing = {};   ///< After those, but not in a loop's body.
+  std::span<const Pass> ordering = {};  ///< On the scheduled list.
+};
+
 }  // namespace weft::detail

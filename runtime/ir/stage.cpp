@@ -24,6 +24,16 @@ std::vector<View*> views_of(Stage& stage) {
   return views;
 }
 
+int64_t bytes_behind(const View& view, const std::vector<Buffer>& buffers) {
+  const Buffer& buffer = buffers[view.buffer];
+  if (buffer.kind == Buffer::Kind::iota) return 0;
+  int64_t count = 1;
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (view.strides[axis] != 0) count *= view.dims[axis];
+  }
+  return std::min(count, buffer.count) * size_of(view.dtype);
+}
+
 View widest_load(const Stage& stage, const std::vector<Buffer>& buffers) {
   View lead = View::contiguous(-1, DType::f32, stage.dims);
   int64_t widest = 0;
@@ -42,6 +52,17 @@ std::optional<View> plain_store(const Stage& stage) {
   const bool is_plain = stage.code.size() == 1 && stage.stores.size() == 1 &&
                         stage.stores[0].request == Write::replace;
   return is_plain ? std::optional(stage.stores[0].view) : std::nullopt;
+}
+
+std::optional<View> converted_load(const Stage& stage) {
+  const bool converts = stage.code.size() == 2 && stage.loads.size() == 1 &&
+                        stage.code[1].kind == Instruction::Kind::cast;
+  return converts ? std::optional(stage.loads[0]) : std::nullopt;
+}
+
+std::optional<View> widened_load(const Stage& stage) {
+  const std::optional<View> load = converted_load(stage);
+  return load && is_half(load->dtype) && stage.code[1].dtype == DType::f32 ? load : std::nullopt;
 }
 
 Stage core_stage(const Extents& dims, DType dtype) {

@@ -50,11 +50,19 @@ struct Stage {
 /// Pointers to all views of a stage, to rewrite them together.
 std::vector<View*> views_of(Stage& stage);
 
+/// The bytes of memory that reading all of `view` touches.
+int64_t bytes_behind(const View& view, const std::vector<Buffer>& buffers);
+
 /// The load that spans the most memory, which should decide the order of a reduction's loops.
 View widest_load(const Stage& stage, const std::vector<Buffer>& buffers);
 
 /// Where the stage puts its one value, if it does nothing else, and replaces what was there.
 std::optional<View> plain_store(const Stage& stage);
+
+/// The one view that the stage loads, if it only converts that to another dtype.
+std::optional<View> converted_load(const Stage& stage);
+/// The same, if that is from a half type to f32.
+std::optional<View> widened_load(const Stage& stage);
 
 /// The stage that does nothing with a core's result but give it.
 Stage core_stage(const Extents& dims, DType dtype);

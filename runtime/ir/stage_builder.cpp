@@ -61,6 +61,34 @@ int StageBuilder::apply(ScalarFn fn, DType dtype, std::array<int, 3> args) {
   return simpler ? *simpler : emit(instruction);
 }
 
+std::vector<int> StageBuilder::add_code(const Stage& other, const std::map<int, int>& given) {
+  std::vector<int> values;
+  for (Instruction instruction : other.code) {
+    for (int& operand : instruction.operands()) operand = values[operand];
+    const auto known = given.find(static_cast<int>(values.size()));
+    if (known != given.end()) {
+      values.push_back(known->second);
+    } else {
+      values.push_back(instruction.kind == Kind::load ? load(other.loads[instruction.args[0]])
+                                                      : intern(instruction));
+    }
+  }
+  return values;
+}
+
+void StageBuilder::add_stage(const Stage& other, std::map<int, int> given) {
+  for (int value = 0; value < std::ssize(other.code); ++value) {
+    if (other.code[value].kind != Kind::load) continue;
+    for (const Store& store : stage_.stores) {
+      if (store.view == other.loads[other.code[value].args[0]]) given[value] = store.value;
+    }
+  }
+  const std::vector<int> values = add_code(other, given);
+  for (const Store& store : other.stores)
+    stage_.stores.push_back({store.view, values[store.value], store.request});
+  stage_.result = other.result >= 0 ? values[other.result] : -1;
+}
+
 int StageBuilder::constant(Number value, DType dtype) {
   Instruction instruction{Kind::constant, dtype};
   visit_dtype(dtype, [&]<class T>(T) {

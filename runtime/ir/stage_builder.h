@@ -2,6 +2,8 @@
 
 #include <weft/runtime/ir/stage.h>
 
+#include <map>
+
 namespace weft::detail {
 
 /// The bits of a cast or a function whose operands in `code` are all constants. A back end supplies
@@ -22,6 +24,13 @@ class StageBuilder {
   int load(View view);
   int cast(int value, DType dtype);
   int apply(ScalarFn fn, DType dtype, std::array<int, 3> args);
+
+  /// Adds the code of `other`, which has the same shape, and returns where each of its values is.
+  /// Those that have an entry in `given` are not added, but stand for that value.
+  std::vector<int> add_code(const Stage& other, const std::map<int, int>& given = {});
+  /// The same, with its stores and its result. What it loads of the stores so far, it takes from
+  /// their values.
+  void add_stage(const Stage& other, std::map<int, int> given = {});
 
   Stage& stage() { return stage_; }
 

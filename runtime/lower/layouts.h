@@ -13,6 +13,10 @@ class Layouts {
  public:
   /// An op has returned this view of a buffer of its own.
   void note_result(const View& view);
+  /// `to` stands for `from`, and so has its order kept if that has.
+  void pass_on(const View& from, const View& to) {
+    if (laid_out_.contains(from.buffer)) note_result(to);
+  }
 
   /// Rewrites a map's stage to loop in the order in which it should write, and only along axes
   /// where something varies. Returns the order of axes that leads back, unless it is unchanged.

@@ -1,3 +1,4 @@
+#include <weft/graph/view_algebra.h>
 #include <weft/runtime/lower/collectives.h>
 #include <weft/runtime/lower/loops.h>
 #include <weft/runtime/lower/products.h>
@@ -47,11 +48,9 @@ std::vector<View> Recorder::submit(const Request& request) {
 std::optional<std::vector<View>> Recorder::consider(const Offer& offer) {
   if (!options_.takes || !options_.takes(offer)) return std::nullopt;
   issuer_.act_for(offer.source);
-  Kernel kernel{.core = LibraryCall{offer.call}, .outputs = offer.destinations};
+  Kernel kernel{LibraryCall{offer.call}};
   for (const View& view : offer.views) kernel.operands.push_back(issuer_.in_memory(view));
-  if (offer.destinations.empty()) return issuer_.issue_all(std::move(kernel), offer.results);
-  issuer_.issue_write(std::move(kernel));
-  return std::vector<View>();
+  return issuer_.issue_all(std::move(kernel), offer.results);
 }
 
 void Recorder::note_result(const View& view, const Node& source) {
@@ -77,13 +76,28 @@ View Recorder::map(const Extents& dims, const Expr& value) {
   if (last.kind == Instruction::Kind::load) return stage.loads[last.args[0]];
   if (last.kind == Instruction::Kind::constant)
     return constant(constant_of(last)).broadcast_to(dims);
+  if (const std::optional<View> wide = converted_load(stage)) {
+    const std::optional<View> half = half_behind(*wide);
+    if (half && half->dtype == value.dtype()) {
+      layouts_.pass_on(*wide, *half);
+      return *half;
+    }
+  }
 
   const std::optional<std::vector<int>> order = layouts_.arrange(stage);
   const ViewType type{stage.dims, value.dtype()};
+  const std::optional<View> half = widened_load(stage);
   View result = issuer_.issue({.core = Map{}, .after = std::move(stage)}, type);
+  if (half) halves_[result.buffer] = *half;
   if (order) result = result.transpose(*order);
   if (result.dims != dims) result = result.broadcast_to(dims);
   return result;
+}
+
+std::optional<View> Recorder::half_behind(const View& wide) const {
+  const auto found = halves_.find(wide.buffer);
+  if (found == halves_.end() || wide.size() == 0) return std::nullopt;
+  return compose(found->second, wide);
 }
 
 View Recorder::reduce(const Reduce& core, const Extents& dims, const Expr& value,
@@ -153,10 +167,13 @@ View Recorder::record(const request::Uniform& /*kind*/, const Request& request) 
   return issuer_.issue({Uniform{result.dims[0], result.dtype}, {state}}, result);
 }
 
+// Of a widened half type, only what is picked needs widening.
 View Recorder::record(const request::Gather& kind, const Request& request) {
-  const View source = issuer_.in_memory(request.views[0]);
+  const View source = issuer_.in_memory(half_behind(request.views[0]).value_or(request.views[0]));
   const View indices = issuer_.in_memory(request.views[1]);
-  return issuer_.issue({Gather{kind.axis}, {source, indices}}, request.results[0]);
+  const auto& [dims, dtype] = request.results[0];
+  View picked = issuer_.issue({Gather{kind.axis}, {source, indices}}, {dims, source.dtype});
+  return source.dtype == dtype ? picked : issuer_.dense(map(dims, Expr(picked).cast(dtype)));
 }
 
 View Recorder::record(const request::Allocate& /*kind*/, const Request& request) {

@@ -52,6 +52,9 @@ class Recorder final : public RequestSink {
   void store(const View& destination, const Expr& value, Write write);
 
  private:
+  /// The f16 or bf16 that `wide` is just a widened copy of.
+  std::optional<View> half_behind(const View& wide) const;
+
   // Each returns nothing, a view, or a view for each result.
   View record(const request::Constant& kind, const Request& request);
   View record(const request::Iota& kind, const Request& request);
@@ -78,6 +81,7 @@ class Recorder final : public RequestSink {
   PlanTimeParts plan_time_parts_;
   LoopCheckpoints checkpoints_;
   std::map<std::pair<int64_t, DType>, View> iotas_;
+  std::map<int, View> halves_;  // By the buffers that hold them in f32.
 };
 
 }  // namespace weft::detail

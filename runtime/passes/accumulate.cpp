@@ -35,6 +35,43 @@ bool adds_to_zeros(const std::vector<int>& writers, const KernelList& list) {
          std::all_of(writers.begin() + 1, writers.end(), adds);
 }
 
+// Gradients of a half type are added up in f32. Where one is a piece on zeros, this widens the
+// piece instead of the whole.
+void widen_pieces(KernelList& list) {
+  const std::vector<bool> roots = list.roots();
+  const std::vector<std::vector<int>> readers = list.readers();
+  const std::vector<std::vector<int>> writers = list.writers();
+  std::vector<bool> widenings(list.kernels.size());
+  for (size_t index = 0; index < list.kernels.size(); ++index) {
+    const Kernel& kernel = list.kernels[index];
+    const std::optional<View> half =
+        kernel.is_elementwise() ? widened_load(kernel.after) : std::nullopt;
+    if (!half || !list.is_whole(*half) || roots[half->buffer] || readers[half->buffer].size() > 1)
+      continue;
+    const int wide = kernel.after.stores[0].view.buffer;
+    const std::vector<int>& parts = writers[half->buffer];
+    if (list.buffers[wide].assembled || readers[wide].size() != 1 || parts.size() != 2 ||
+        !adds_to_zeros(parts, list) || !list.kernels[parts[1]].is_elementwise() ||
+        !is_plain_addition(list.kernels[readers[wide][0]], list)) {
+      continue;
+    }
+    for (const int part : parts) {
+      Stage& stage = list.kernels[part].after;
+      Store& store = stage.stores[0];
+      store.view.buffer = wide;
+      store.view.dtype = DType::f32;
+      if (part == parts[0]) {
+        stage.code[0].dtype = DType::f32;
+      } else {
+        stage.code.push_back({Kind::cast, DType::f32, {}, {store.value}});
+        store.value = static_cast<int>(stage.code.size()) - 1;
+      }
+    }
+    list.buffers[wide].assembled = widenings[index] = true;
+  }
+  list.remove_kernels(widenings);
+}
+
 void add_pieces_in_place(KernelList& list) {
   const std::vector<bool> roots = list.roots();
   const std::vector<std::vector<int>> readers = list.readers();
@@ -147,6 +184,7 @@ void drop_hidden_zeros(KernelList& list) {
 }  // namespace
 
 void accumulate(KernelList& list) {
+  widen_pieces(list);
   add_pieces_in_place(list);
   drop_hidden_zeros(list);
 }

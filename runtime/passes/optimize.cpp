@@ -31,7 +31,7 @@ void optimize_work(KernelList& list, const PassOptions& options) {
   const auto run = [&](const Pass& pass) { run_pass(pass, list, options); };
   if (options.verify) verify_after("recording", list);
 
-  for (const Pass& pass : options.of_backend) run(pass);
+  for (const Pass& pass : options.of_backend.first) run(pass);
   run(kMergeRepeats);
   run(kPrune);
   run(kSeparateRoots);
@@ -40,11 +40,13 @@ void optimize_work(KernelList& list, const PassOptions& options) {
   if (options.fuse) {
     run(kAccumulate);
     run(kFuse);
+    for (const Pass& pass : options.of_backend.fusing) run(pass);
   }
-  for (const Pass& pass : options.packing) run(pass);
+  for (const Pass& pass : options.of_backend.packing) run(pass);
   derive(list, options.keep);
   if (options.verify) verify_after("derive", list);
   run(kSchedule);
+  for (const Pass& pass : options.of_backend.ordering) run(pass);
 }
 
 void optimize_memory(KernelList& list, const PassOptions& options,

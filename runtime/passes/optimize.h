@@ -8,8 +8,7 @@
 namespace weft::detail {
 
 struct PassOptions {
-  std::span<const Pass> of_backend = {};
-  std::span<const Pass> packing = {};  ///< The back end's, for after fusion.
+  OwnPasses of_backend = {};
   KeepDerived keep = {};
   bool fuse = true;
   bool reuse_buffers = true;

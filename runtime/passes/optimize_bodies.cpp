@@ -3,10 +3,11 @@
 namespace weft::detail {
 
 void optimize_bodies(KernelList& list, const PassOptions& options) {
-  const PassOptions for_body{.of_backend = options.of_backend,
-                             .fuse = options.fuse,
-                             .reuse_buffers = options.reuse_buffers,
-                             .verify = options.verify};
+  PassOptions for_body{.of_backend = options.of_backend,
+                       .fuse = options.fuse,
+                       .reuse_buffers = options.reuse_buffers,
+                       .verify = options.verify};
+  for_body.of_backend.packing = {};
   for (Kernel& kernel : list.kernels) {
     auto* loop = std::get_if<Loop>(&kernel.core);
     if (loop == nullptr) continue;

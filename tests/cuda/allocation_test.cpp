@@ -1,54 +1,18 @@
 // The stand-in allocates for each call that it queues, so this test has a driver that does no work.
 #include <weft/runtime/cuda/cuda_backend.h>
 
+#include "gpu/idle_driver.h"
 #include "reliability/heap.h"
 #include "support/lambda_op.h"
 
 namespace weft {
 namespace {
 
-using detail::Memory;
-
-class IdleDriver final : public detail::cuda::Driver {
+// A loop's flag is the only single byte that is read. It falls after three steps.
+class LoopingDriver final : public bench::IdleDriver {
  public:
-  void on_device(const std::function<void()>& work) override { work(); }
-  Memory allocate(int64_t bytes) override { return detail::allocate_host(bytes); }
-  Memory allocate_pinned(int64_t bytes) override {
-    Memory memory = allocate(bytes);
-    std::fill_n(memory.get(), bytes, std::byte{0});
-    return memory;
-  }
-  void to_device(const std::byte* /*from*/, std::byte* /*to*/, int64_t /*bytes*/) override {}
-  // A loop's flag is the only single byte that is read. It falls after three steps.
   void to_host(const std::byte* /*from*/, std::byte* to, int64_t bytes) override {
     if (bytes == 1) *to = std::byte{++flags_read_ % 4 != 0};
-  }
-  void synchronize() override {}
-
-  std::vector<Entry> load(std::span<const detail::cuda::KernelSource> kernels) override {
-    return std::vector<Entry>(kernels.size());
-  }
-  void launch(Entry /*kernel*/, int64_t /*blocks*/, std::span<const int64_t> /*words*/) override {}
-  int64_t gemm_workspace_bytes() const override { return kAlignment; }
-  void gemm(const detail::cuda::GemmCall& /*call*/) override {}
-  int64_t sum(DType /*dtype*/, const std::byte* /*in*/, int64_t /*count*/, std::byte* /*out*/,
-              std::span<std::byte> /*workspace*/) override {
-    return 1;
-  }
-  int64_t sort(const detail::cuda::SortCall& /*call*/, std::span<std::byte> /*space*/) override {
-    return 1;
-  }
-  void running_sums(DType /*dtype*/, const std::byte* /*in*/, int64_t /*lines*/, int64_t /*length*/,
-                    std::byte* /*out*/) override {}
-  detail::cuda::Network& network(detail::Team& /*team*/) override { throw Error("it is alone"); }
-
-  std::function<void()> capture(const std::function<void()>& work) override {
-    work();
-    return [] {};
-  }
-  double seconds_of(const std::function<void()>& work) override {
-    work();
-    return 0;
   }
 
  private:
@@ -68,8 +32,9 @@ TEST(CudaAllocations, ASteadyStepWithLoopsMakesNone) {
         while_loop([](const Nodes& s) { return reduce_sum(s[0]) < 9; }, inner, carry);
     return ScanResult{next, next};
   };
-  const Device device = detail::make_device(
-      [](int /*threads*/) { return detail::cuda::make_backend(std::make_unique<IdleDriver>()); });
+  const Device device = detail::make_device([](int /*threads*/) {
+    return detail::cuda::make_backend(std::make_unique<LoopingDriver>());
+  });
   const Function f =
       Executor({.device = device}).compile({xs}, scan(body, {full({2, 3}, 0)}, {xs}).stacked);
   const Tensors feeds{Tensor::zeros({5, 2, 3})};

@@ -7,7 +7,8 @@ namespace weft {
 inline const Scenarios& all_scenarios() {
   static const Scenarios kAll = [] {
     Scenarios all;
-    for (const auto table : {op_scenarios, kernel_scenarios, loop_scenarios, model_scenarios}) {
+    for (const auto table :
+         {op_scenarios, kernel_scenarios, library_scenarios, loop_scenarios, model_scenarios}) {
       std::ranges::move(table(), std::back_inserter(all));
     }
     return all;

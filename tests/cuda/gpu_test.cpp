@@ -40,6 +40,17 @@ TEST_F(GpuLimits, IndicesGoBeyond32Bits) {
       (int64_t{1} << 31) + 2);
 }
 
+// Weft tries this once at one size, and cuBLASLt has other kernels for others.
+TEST_F(GpuLimits, AReluInAnEpilogueKeepsANan) {
+  for (const DType dtype : {DType::f32, DType::bf16, DType::f16}) {
+    for (const int64_t side : {8, 200, 2048}) {
+      const Node nans = given(Tensor::full({side, side}, kNan, dtype));
+      const Node y = relu(matmul(nans, nans) + given(Tensor::zeros({side}, dtype)));
+      EXPECT_TRUE(Executor({.device = Device::cuda()}).evaluate(reduce_all(isnan(y))).item<bool>());
+    }
+  }
+}
+
 TEST_F(GpuLimits, Tf32IsUsedOnlyOnRequest) {
   const Node x = given(Tensor::full({512, 512}, 1 + 0x1p-13));
   const Node product = reduce_max(matmul(x, given(Tensor::full({512, 512}, 1))));

@@ -9,24 +9,6 @@ namespace {
 constexpr std::array kDTypes{DType::f16, DType::bf16, DType::f32, DType::f64,
                              DType::i32, DType::i64,  DType::u8,  DType::boolean};
 
-Node data(const Shape& shape, DType dtype = DType::f32, double low = -1, double high = 1) {
-  return given(random_tensor(shape, shape.element_count().value(), dtype, low, high));
-}
-
-Scenario of_nodes(const std::string& name, double tolerance, const std::function<Nodes()>& build,
-                  bool has_large_paths = false) {
-  return {
-      name, tolerance,
-      [build](const ExecutorOptions& options) { return Executor(options).compile({}, build())(); },
-      has_large_paths};
-}
-
-Nodes with_gradients(const Node& y, const Nodes& xs) {
-  Nodes outputs = vjp(y, xs, data(y.shape(), y.dtype()));
-  outputs.push_back(y);
-  return outputs;
-}
-
 Nodes special_values(DType dtype) {
   const Values special{0,  -0.0, 1,    -1,   0.5,   -2.5, 3, 1e-20,
                        88, -104, 1e30, kInf, -kInf, kNan, 7, -7};
@@ -160,6 +142,25 @@ Nodes rows() {
   return all;
 }
 
+// Operands that lie across the result, in squares that are whole and that are not.
+Nodes turned_maps() {
+  const Node x = data({3, 45, 64});
+  const Node y = data({3, 64, 45}, DType::f16);
+  return {swapaxes(x, 1, 2) * cast(y, DType::f32) + 1,
+          transpose(data({17, 2, 33}, DType::u8, 0, 255), {2, 1, 0})};
+}
+
+// Reductions of the same inputs, one of which may store what another one needs.
+Nodes siblings() {
+  Nodes all;
+  for (const auto& [shape, axis] : {std::pair{Shape{9000, 8}, 0}, {Shape{2, 9000}, 1}}) {
+    const Node x = data(shape);
+    const Node y = exp(x) * data(shape, DType::f32, 0, 1);
+    all.insert(all.end(), {y, reduce_mean(y, axis), reduce_max(y * x, axis), reduce_var(x, axis)});
+  }
+  return all;
+}
+
 // Each map here reads another row's result, or lies where another row's input did.
 Nodes crossed_rows() {
   const Node x = cumsum(data({600, 8}), 0);
@@ -263,6 +264,8 @@ Scenarios kernel_scenarios() {
       of_nodes("reductions", 2e-5, reductions, true),
       of_nodes("rows", 2e-5, rows, true),
       of_nodes("crossed_rows", 2e-5, crossed_rows),
+      of_nodes("turned_maps", 0, turned_maps, true),
+      of_nodes("siblings", 2e-5, siblings, true),
       of_nodes("windows", 2e-5, windows, true),
       of_nodes("blocked_attention", 2e-5, blocked_attention, true),
       of_nodes("indexing", 0, indexing, true),

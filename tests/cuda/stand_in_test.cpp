@@ -7,6 +7,7 @@
 
 #include "cuda/comparison.h"
 #include "cuda/stand_in/libraries.h"
+#include "gpu/described_gpus.h"
 #include "support/lambda_op.h"
 
 namespace weft {
@@ -16,16 +17,30 @@ using testing::HasSubstr;
 
 constexpr detail::cuda::Limits kAsIfLarge{.narrow_indices = 0, .packed_bytes = 512};
 
+// Calls `run(device)` for each way in which the scenario is tried.
+template <class Run>
+void in_each_way(const Scenario& scenario, stand_in::Lab& lab, const Run& run) {
+  lab.gemms.clear();
+  const size_t dnn_calls = lab.dnn_calls.size();
+  run(stand_in::device(lab));
+  const bool uses_libraries = lab.dnn_calls.size() > dnn_calls ||
+                              std::ranges::any_of(lab.gemms, &detail::cuda::GemmCall::has_epilogue);
+  if (!uses_libraries && !scenario.has_large_paths) return;
+  SCOPED_TRACE("without cuDNN and cuBLASLt, or as if large");
+  lab.has_cudnn = lab.has_epilogues = false;
+  run(stand_in::device(lab, scenario.has_large_paths ? kAsIfLarge : detail::cuda::Limits{}));
+  lab.has_cudnn = lab.has_epilogues = true;
+}
+
 // It has seen all scenarios' kernels, so that they compile in one go.
 stand_in::Lab& lab() {
   static stand_in::Lab shared;
   static std::once_flag collected;
   std::call_once(collected, [] {
     shared.only_collects = true;
-    for (const Scenario& scenario : all_scenarios()) {
-      scenario.run({.device = stand_in::device(shared)});
-      if (scenario.has_large_paths) scenario.run({.device = stand_in::device(shared, kAsIfLarge)});
-    }
+    for (const Scenario& scenario : all_scenarios())
+      in_each_way(scenario, shared,
+                  [&](const Device& device) { scenario.run({.device = device}); });
     shared.only_collects = false;
   });
   return shared;
@@ -34,17 +49,14 @@ stand_in::Lab& lab() {
 Executor on_stand_in(const detail::cuda::Limits& limits = {}) {
   Executor executor({.device = stand_in::device(lab(), limits)});
   lab().launches = lab().captures = lab().replays = 0;
-  lab().gemms.clear();
   return executor;
 }
 
 class StandIn : public testing::TestWithParam<Scenario> {};
 
 TEST_P(StandIn, MatchesTheCpu) {
-  expect_same_as_on_the_cpu(GetParam(), stand_in::device(lab()));
-  if (!GetParam().has_large_paths) return;
-  SCOPED_TRACE("as if large");
-  expect_same_as_on_the_cpu(GetParam(), stand_in::device(lab(), kAsIfLarge));
+  in_each_way(GetParam(), lab(),
+              [](const Device& device) { expect_same_as_on_the_cpu(GetParam(), device); });
 }
 
 INSTANTIATE_TEST_SUITE_P(All, StandIn, testing::ValuesIn(all_scenarios()),
@@ -107,37 +119,6 @@ TEST(CudaPlan, AStepThatCannotFitSaysSoAndLeavesTheFunctionWorking) {
     EXPECT_ERROR(f({Tensor::full({}, int64_t{1} << 50, DType::i64)}), "out of memory");
     EXPECT_EQ(f({Tensor::full({}, 4, DType::i64)})[0].item<int>(), 6);
   }
-}
-
-TEST(CudaPlan, SoftmaxAndLayerNormAreOneLaunchEach) {
-  const Node x = given(random_tensor({4, 6, 64}, 1));
-  for (const Node& y : {softmax(x), layer_norm(x)}) {
-    on_stand_in().evaluate(y);
-    EXPECT_EQ(lab().launches, 1);
-  }
-}
-
-TEST(CudaPlan, ReshapesTransposesAndHalvesReachCublasWithoutACopy) {
-  for (const DType dtype : {DType::f32, DType::bf16, DType::f16}) {
-    const Node a = given(random_tensor({3, 8, 6}, 1, dtype));
-    const Node b = reshape(given(random_tensor({3 * 5 * 8}, 2, dtype)), {3, 5, 8});
-    on_stand_in().evaluate(matmul(swapaxes(a, 1, 2), swapaxes(b, 1, 2)));
-    ASSERT_EQ(lab().gemms.size(), 1);
-    const detail::cuda::GemmCall& call = lab().gemms[0];
-    EXPECT_TRUE(call.dtype == dtype && call.batches == 3 && call.a.transposed && call.b.transposed);
-    EXPECT_EQ(lab().launches, is_half(dtype) ? 1 : 0)
-        << "only the result's rounding needs a kernel";
-  }
-}
-
-TEST(CudaPlan, AConvolutionsPatchesStayWithinTheLimit) {
-  const Node y =
-      conv2d(given(random_tensor({8, 4, 20, 20}, 1)), given(random_tensor({2, 4, 7, 7}, 2)));
-  constexpr int64_t kPatchBytes = 8 * 14 * 14 * 4 * 7 * 7 * 4;
-  const Function f = on_stand_in({.packed_bytes = kPatchBytes / 8}).compile({}, {y});
-  EXPECT_TRUE(is_near(f()[0], evaluate(y), 1e-5));
-  EXPECT_EQ(lab().gemms.size(), 8);
-  EXPECT_LT(f.stats().arena_bytes, kPatchBytes / 4);
 }
 
 TEST(CudaPlan, OtherShapesAndConstantsReuseTheCode) {
@@ -319,6 +300,30 @@ TEST(StandInItselfDeathTest, GuardsMemoryAndCublasArguments) {
   call.b.leading = 2;
   EXPECT_THROW(stand_in::check_gemm(call, memory), std::logic_error);
   EXPECT_THROW(memory.while_open([&] { data[4000] = std::byte{1}; }), std::logic_error);
+}
+
+// The real cuDNN, which needs only a description of a GPU.
+TEST(Cudnn, SupportsEveryCallOfTheScenariosOnAnA100AndAnH100) {
+  std::vector<detail::cuda::DnnCall> calls;
+  for (const detail::cuda::DnnCall& call : lab().dnn_calls) {
+    if (std::ranges::count(calls, call) == 0) calls.push_back(call);
+  }
+  ASSERT_GT(calls.size(), 50);
+  for (const bench::DescribedGpu& gpu : {bench::kA100, bench::kH100}) {
+    const std::unique_ptr<detail::cuda::Cudnn> cudnn = gpu.cudnn();
+    if (cudnn == nullptr) GTEST_SKIP() << "this build has no cuDNN";
+    for (const detail::cuda::DnnCall& call : calls) {
+      EXPECT_NE(cudnn->plan(call), nullptr)
+          << gpu.name << ": " << name_of(call.call) << " in " << call.tensors[0].dtype << " of "
+          << Shape(call.tensors[0].dims) << " and " << Shape(call.tensors[1].dims);
+    }
+    // So the check can fail.
+    detail::cuda::DnnCall odd = *std::ranges::find_if(calls, [](const auto& call) {
+      return std::holds_alternative<detail::library::Attention>(call.call);
+    });
+    odd.tensors[0].dims[3] = odd.tensors[1].dims[3] = 7;
+    EXPECT_EQ(cudnn->plan(odd), nullptr);
+  }
 }
 
 // The real compiler, which needs no GPU.

@@ -6,7 +6,8 @@ namespace weft::detail::cpu {
 
 bool takes_attention(const Offer& offer) {
   const auto is_empty = [](const View& view) { return view.size() == 0; };
-  return offer.views[0].dtype == DType::f32 && std::ranges::none_of(offer.views, is_empty);
+  return !std::holds_alternative<library::Convolution>(offer.call) &&
+         offer.views[0].dtype == DType::f32 && std::ranges::none_of(offer.views, is_empty);
 }
 
 bool streams_keys(const Kernel& call) {

@@ -10,6 +10,12 @@ namespace {
 // A whole head keeps the sums for all its keys in each thread's scratch.
 constexpr int64_t kMostKeysOfAWholeHead = 1024;
 
+View gradient_in(const Kernel& kernel, size_t which) {
+  const std::vector<View>& operands = kernel.operands;
+  return library::AttentionGradients::parts_of(
+      kernel.outputs[0], {operands[0].dims, operands[1].dims, operands[2].dims})[which];
+}
+
 class BackwardAttention final : public CpuKernel {
  public:
   BackwardAttention(const library::Attention& call, const Kernel& kernel, int threads)
@@ -17,9 +23,9 @@ class BackwardAttention final : public CpuKernel {
         output_(kernel.operands[4]),
         softmax_(kernel.operands[5]),
         gradient_(kernel.operands[6]),
-        at_q_(kernel.outputs[0]),
-        at_k_(kernel.outputs[1]),
-        at_v_(kernel.outputs[2]),
+        at_q_(gradient_in(kernel, 0)),
+        at_k_(gradient_in(kernel, 1)),
+        at_v_(gradient_in(kernel, 2)),
         splits_heads_(3 * in_.q.count() <= 2 * threads || in_.k.rows() > kMostKeysOfAWholeHead),
         k_stride_(round_up(in_.k.width(), in_.panel_cols)),
         v_stride_(round_up(in_.v.width(), in_.panel_cols)),

@@ -33,9 +33,7 @@ Span AttentionInputs::seen_among(const Frame& frame, int64_t head, Span queries,
 }
 
 Heads output_of(const Kernel& forward) {
-  const View& stored = forward.outputs[0];
-  const int rank = stored.rank();
-  return Heads(stored.move_axis(library::Attention::stored_axis_of_queries(rank), rank - 2));
+  return Heads(library::Attention::output_in(forward.outputs[0]));
 }
 
 }  // namespace weft::detail::cpu

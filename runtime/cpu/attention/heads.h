@@ -39,7 +39,8 @@ class Heads {
   int64_t bytes_;
 };
 
-/// The operands that all forms of attention have.
+/// The operands that all forms of attention have. The second result has the highest score of each
+/// query, or 0 if it sees nothing, and the inverse of its total weight.
 struct AttentionInputs {
   AttentionInputs(const library::Attention& call, const Kernel& kernel);
 

@@ -40,10 +40,12 @@ void HostCompiler::compile(std::span<Entry* const> batch) {
                                  weft::detail::cuda::device_library());
   for (Entry* entry : batch) {
     const auto& [name, code] = entry->source;
-    entry->compiled.argument_count = std::stoi(code.substr(code.find("Arguments<") + 10));
-    entry->compiled.cooperates = code.find("merge_threads") != std::string::npos;
-    text += fmt::format("{0}extern \"C\" void call_{1}(const Arguments<{2}>* a) {{ {1}(*a); }}\n",
-                        code, name, entry->compiled.argument_count);
+    entry->compiled.cooperates = code.find("merge_threads") != std::string::npos ||
+                                 code.find("__syncthreads") != std::string::npos;
+    text += fmt::format(
+        "{0}extern \"C\" void call_{1}(const void* words) {{ call_with({1}, words); }}\n"
+        "extern \"C\" const long long words_{1} = words_of({1});\n",
+        code, name);
   }
   const weft::TemporaryFolder folder;
   const std::string library = folder / "kernels.so";
@@ -58,6 +60,8 @@ void HostCompiler::compile(std::span<Entry* const> batch) {
   if (loaded == nullptr) throw std::logic_error("the host could not compile the kernels");
   for (Entry* entry : batch) {
     entry->compiled.machine = static_cast<Machine*>(dlsym(loaded, "weft_machine"));
+    entry->compiled.argument_count =
+        *static_cast<const int64_t*>(dlsym(loaded, ("words_" + entry->source.name).c_str()));
     entry->compiled.call = reinterpret_cast<decltype(HostKernel::call)>(
         dlsym(loaded, ("call_" + entry->source.name).c_str()));
   }

@@ -4,6 +4,7 @@
 
 #define __global__
 #define __device__
+#define __grid_constant__
 #define __shared__ static
 #define __launch_bounds__(threads, blocks)
 
@@ -34,4 +35,14 @@ inline unsigned __umulhi(unsigned a, unsigned b) {
 
 inline void atomicMin(unsigned long long* place, unsigned long long value) {
   if (value < *place) *place = value;
+}
+
+template <class Arguments>
+void call_with(void (*kernel)(Arguments), const void* words) {
+  kernel(*static_cast<const Arguments*>(words));
+}
+
+template <class Arguments>
+constexpr long long words_of(void (*)(Arguments)) {
+  return sizeof(Arguments) / sizeof(long long);
 }

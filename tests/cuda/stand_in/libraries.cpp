@@ -1,6 +1,8 @@
 #include "cuda/stand_in/libraries.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 #include <numeric>
 
 namespace stand_in {
@@ -25,14 +27,17 @@ std::span<std::byte> checked_extent(const BlasMatrix& x, int64_t rows, int64_t c
   return {x.data, static_cast<size_t>(bytes)};
 }
 
-bool are_apart(std::span<std::byte> a, std::span<std::byte> b) {
-  return a.data() + a.size() <= b.data() || b.data() + b.size() <= a.data();
-}
-
 template <class T>
 T& element(const BlasMatrix& x, int64_t batch, int64_t row, int64_t col) {
   if (x.transposed) std::swap(row, col);
   return reinterpret_cast<T*>(x.data)[batch * x.batch_stride + row + col * x.leading];
+}
+
+double activated(detail::cuda::Activation activation, double x) {
+  using detail::cuda::Activation;
+  if (activation == Activation::relu) return x < 0 ? 0 : x;
+  if (activation == Activation::none) return x;
+  return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
 }
 
 template <class T, class Result>
@@ -41,15 +46,21 @@ void typed_gemm(const GemmCall& call) {
     for (int64_t col = 0; col < call.n; ++col) {
       for (int64_t row = 0; row < call.m; ++row) {
         auto& result = element<Result>(call.c, batch, row, col);
-        double total = call.adds ? result : 0;
+        double total = call.adds ? static_cast<double>(result) : 0;
+        if (call.has_bias) total += reinterpret_cast<const Result*>(call.bias)[row];
         for (int64_t k = 0; k < call.k; ++k) {
           total += static_cast<double>(element<T>(call.a, batch, row, k)) *
                    element<T>(call.b, batch, k, col);
         }
-        result = static_cast<Result>(total);
+        result = static_cast<Result>(activated(call.activation, total));
       }
     }
   }
+}
+
+template <class Half>
+void gemm_of_halves(const GemmCall& call) {
+  is_half(call.result_dtype) ? typed_gemm<Half, Half>(call) : typed_gemm<Half, float>(call);
 }
 
 template <class T, class Running>
@@ -73,8 +84,23 @@ void require(bool holds, const char* rule) {
   if (!holds) throw std::logic_error(std::string("a rule of CUDA was broken: ") + rule);
 }
 
+bool are_apart(std::span<std::byte> a, std::span<std::byte> b) {
+  return a.data() + a.size() <= b.data() || b.data() + b.size() <= a.data();
+}
+
 void check_gemm(const GemmCall& call, const GuardedMemory& memory) {
-  const auto& [dtype, m, n, k, batches, a, b, c, adds, workspace] = call;
+  const auto& [dtype, m, n, k, batches, a, b, c, adds, workspace, result_dtype, has_bias, bias,
+               activation] = call;
+  require(result_dtype == arithmetic_dtype(dtype) || result_dtype == dtype,
+          "C has the type of the operands, or of their sums");
+  require(!adds || (!is_half(result_dtype) && !call.has_epilogue()),
+          "a partial sum is left as it is");
+  require(!has_bias || memory.holds(bias, m * size_of(result_dtype)),
+          "a bias lies in device memory");
+  for (const std::byte* start : std::array<const std::byte*, 4>{a.data, b.data, c.data, bias}) {
+    require(!call.has_epilogue() || reinterpret_cast<uintptr_t>(start) % 16 == 0,
+            "the addresses are aligned as cuBLASLt was told");
+  }
   require(is_float(dtype), "cuBLAS multiplies floats");
   require(std::min({m, n, k, batches}) > 0, "a product is not empty");
   require(!c.transposed, "C is not transposed");
@@ -84,7 +110,7 @@ void check_gemm(const GemmCall& call, const GuardedMemory& memory) {
           "the workspace is aligned to 256 bytes");
   require(memory.holds(workspace.data(), std::ssize(workspace)),
           "the workspace lies in device memory");
-  const std::span result = checked_extent(c, m, n, batches, arithmetic_dtype(dtype), memory);
+  const std::span result = checked_extent(c, m, n, batches, result_dtype, memory);
   for (const std::span operand : {checked_extent(a, m, k, batches, dtype, memory),
                                   checked_extent(b, k, n, batches, dtype, memory)}) {
     require(are_apart(operand, result) && are_apart(operand, workspace),
@@ -95,8 +121,8 @@ void check_gemm(const GemmCall& call, const GuardedMemory& memory) {
 
 void gemm(const GemmCall& call) {
   switch (call.dtype) {
-    case DType::f16: return typed_gemm<Float16, float>(call);
-    case DType::bf16: return typed_gemm<BFloat16, float>(call);
+    case DType::f16: return gemm_of_halves<Float16>(call);
+    case DType::bf16: return gemm_of_halves<BFloat16>(call);
     case DType::f32: return typed_gemm<float, float>(call);
     default: return typed_gemm<double, double>(call);
   }

@@ -10,7 +10,9 @@ namespace stand_in {
 /// Throws, naming it, if `rule` does not hold.
 void require(bool holds, const char* rule);
 
-/// The rules of cublasGemmStridedBatchedEx and cublasSetWorkspace.
+bool are_apart(std::span<std::byte> a, std::span<std::byte> b);
+
+/// The rules of cublasGemmStridedBatchedEx, cublasLtMatmul and cublasSetWorkspace.
 void check_gemm(const weft::detail::cuda::GemmCall& call, const GuardedMemory& memory);
 void gemm(const weft::detail::cuda::GemmCall& call);
 

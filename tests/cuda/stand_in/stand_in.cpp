@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "cuda/stand_in/dnn.h"
 #include "cuda/stand_in/libraries.h"
 #include "cuda/stand_in/network.h"
 
@@ -18,6 +19,7 @@ using namespace weft::detail;
 using namespace weft::detail::cuda;
 
 constexpr int64_t kCubWorkspaceBytes = 1000;
+constexpr int64_t kDnnWorkspaceBytes = 3000;
 
 class StandIn final : public Driver {
  public:
@@ -75,6 +77,7 @@ class StandIn final : public Driver {
 
   void launch(Entry entry, int64_t blocks, std::span<const int64_t> arguments) override {
     require(blocks > 0 && blocks < int64_t{1} << 31, "a grid has from 1 to 2^31 - 1 blocks");
+    lab_.bytes_of_launches.push_back(expected_.bytes);
     queue([this, entry, blocks, words = std::vector(arguments.begin(), arguments.end())] {
       const HostKernel& kernel =
           lab_.compiler.compiled(*static_cast<const HostCompiler::Entry*>(entry));
@@ -85,10 +88,23 @@ class StandIn final : public Driver {
 
   int64_t gemm_workspace_bytes() const override { return 16 << 10; }
 
+  bool takes_epilogue(const GemmCall& /*call*/) override {
+    require_idle("asking cuBLASLt");
+    return lab_.has_epilogues;
+  }
+
   void gemm(const GemmCall& call) override {
+    require(lab_.has_epilogues || !call.has_epilogue(), "cuBLASLt has taken an epilogue");
     check_gemm(call, memory_);
     lab_.gemms.push_back(call);
     queue_using(call.workspace, [call] { stand_in::gemm(call); });
+  }
+
+  std::shared_ptr<DnnPlan> plan(const DnnCall& call) override {
+    require_idle("planning for cuDNN");
+    if (!lab_.has_cudnn || !is_supported(call)) return nullptr;
+    lab_.dnn_calls.push_back(call);
+    return std::make_shared<Plan>(*this, call);
   }
 
   int64_t sum(DType dtype, const std::byte* in, int64_t count, std::byte* out,
@@ -133,6 +149,8 @@ class StandIn final : public Driver {
     };
   }
 
+  void expect(const Effort& effort) override { expected_ = effort; }
+
   double seconds_of(const std::function<void()>& work) override {
     const auto start = std::chrono::steady_clock::now();
     work();
@@ -142,6 +160,26 @@ class StandIn final : public Driver {
 
  private:
   using Queue = std::vector<std::function<void()>>;
+
+  class Plan final : public DnnPlan {
+   public:
+    Plan(StandIn& device, DnnCall call) : device_(device), call_(std::move(call)) {}
+
+    int64_t workspace_bytes() const override { return kDnnWorkspaceBytes; }
+
+    void run(std::span<std::byte* const> tensors, std::byte* workspace) override {
+      const std::span<std::byte> scratch(workspace, kDnnWorkspaceBytes);
+      check_dnn(call_, tensors, scratch, device_.memory_);
+      device_.queue_using(scratch,
+                          [call = call_, addresses = std::vector(tensors.begin(), tensors.end())] {
+                            run_dnn(call, addresses);
+                          });
+    }
+
+   private:
+    StandIn& device_;
+    DnnCall call_;
+  };
 
   void require_idle(const std::string& what) const {
     require(is_current_, (what + " needs the device to be current").c_str());
@@ -194,6 +232,7 @@ class StandIn final : public Driver {
   std::unique_ptr<Network> network_;
   Queue queue_;
   std::optional<Queue> recording_;
+  Effort expected_;
   bool is_current_ = false;
 };
 

@@ -19,6 +19,9 @@ struct Lab {
   /// While set, each capture fails, as it does when other code waits for the device.
   bool spoils_captures = false;
 
+  bool has_cudnn = true;
+  bool has_epilogues = true;
+
   /// Called in each `synchronize`, which fails if it throws.
   std::function<void()> on_synchronize;
 
@@ -29,7 +32,9 @@ struct Lab {
   int64_t captures = 0;
   int64_t replays = 0;
   int64_t nccl_calls = 0;
+  std::vector<int64_t> bytes_of_launches;  ///< As each was expected to move.
   std::vector<weft::detail::cuda::GemmCall> gemms;
+  std::vector<weft::detail::cuda::DnnCall> dnn_calls;  ///< Those that it has planned.
 };
 
 std::unique_ptr<weft::detail::Backend> backend(Lab& lab,

@@ -30,7 +30,7 @@ TEST(RowRuns, AreOneKernelsWorkWithTheBitsOfSeveral) {
 
 TEST(ManyThreads, EachHaveATaskInALargeKernel) {
   const auto values = [](const Shape& shape) { return given(Tensor::zeros(shape)); };
-  const Node heads = values({8, 256, 16});
+  const Node heads = values({8, 512, 16});
   for (const Node& y : {matmul(values({128, 256}), values({256, 768})),
                         matmul(values({1, 256}), transpose(values({2048, 256}))),
                         conv2d(values({1, 64, 58, 58}), values({64, 64, 3, 3})),

@@ -21,17 +21,23 @@ Function compile(const bench::Workload& workload, size_t& bytes) {
   return workload.compile(executor, inputs);
 }
 
-double seconds_per_step(const Function& step) {
+double seconds_per_step(const Function& step, const std::vector<Tensor>& feeds, int steps) {
   using Clock = std::chrono::steady_clock;
   std::vector<Tensor> results;
-  std::vector<double> times(300);
+  std::vector<double> times(steps);
   for (double& time : times) {
     const Clock::time_point start = Clock::now();
-    step.run({}, results);
+    step.run(feeds, results);
     time = std::chrono::duration<double>(Clock::now() - start).count();
   }
   std::ranges::sort(times);
   return times[times.size() / 2];
+}
+
+void print_time(const std::string& name, double seconds, size_t bytes) {
+  fmt::print("{{\"workload\": \"{}\", \"median_us\": {:.1f}, \"bytes\": {}}}\n", name,
+             seconds * 1e6, bytes);
+  std::fflush(stdout);
 }
 
 }  // namespace
@@ -45,10 +51,16 @@ int main() {
         bytes += function()[0].bytes().size();
         // A reduction's time is that of its kernels, without the copy of its result to the host.
         const double seconds =
-            is_model ? seconds_per_step(function) : function.profile({}, 50).seconds();
-        fmt::print("{{\"workload\": \"{}\", \"median_us\": {:.1f}, \"bytes\": {}}}\n",
-                   workload.name, seconds * 1e6, bytes);
+            is_model ? seconds_per_step(function, {}, 300) : function.profile({}, 50).seconds();
+        print_time(workload.name, seconds, bytes);
       }
+    }
+    // Each of their steps takes its batch from the host, in the peer too.
+    for (const bench::Workload& workload : bench::gpu_sizes()) {
+      const std::vector<Tensor> feeds = workload.make_feeds();
+      Executor executor({.device = Device::cuda()});
+      print_time(workload.name, seconds_per_step(workload.compile_for(executor, feeds), feeds, 21),
+                 0);
     }
   } catch (const Error& error) {
     fmt::print(stderr, "error: {}\n", error.what());
