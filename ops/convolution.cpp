@@ -107,19 +107,14 @@ class Convolution final : public DescribedOp {
   }
 
   View compute(ComputeContext& context) const override {
-    const View& a = context.input(0);
-    const View& b = context.input(1);
     const Extents& dims = context.output_dims();
-    if (a.size() == 0 || b.size() == 0 || element_count(dims) == 0) return context.map(0);
-    if (const std::optional<View> whole = by_a_library(context)) return channels_first(*whole);
-    const Extents& weight = gives_ == Gives::x ? a.dims : gives_ == Gives::y ? b.dims : dims;
-    ConvolutionKernels kernels{context, {}, geometry_.groups};
-    for (int axis = 2; axis < a.rank(); ++axis) {
-      kernels.window.push_back(geometry_.along(axis, weight[axis]));
-    }
-    if (gives_ == Gives::y) return kernels.output(a, b, dims);
-    if (gives_ == Gives::x) return kernels.input_gradient(b, a, dims);
-    return kernels.weight_gradient(a, b, dims);
+    if (context.input(0).size() == 0 || context.input(1).size() == 0 || element_count(dims) == 0)
+      return context.map(0);
+    const std::optional<View> whole = by_a_library(context);
+    View result = whole ? channels_first(*whole) : by_kernels(context);
+    if (gives_ != Gives::w) return result;
+    // In the weight's own order, or else an optimizer would turn its state back and forth too.
+    return *context.reshape(result, {result.size()}).reshape(dims);
   }
 
   std::vector<Node> gradient(const GradientContext& context) const override {
@@ -156,6 +151,20 @@ class Convolution final : public DescribedOp {
   }
 
  private:
+  View by_kernels(ComputeContext& context) const {
+    const View& a = context.input(0);
+    const View& b = context.input(1);
+    const Extents& dims = context.output_dims();
+    const Extents& weight = gives_ == Gives::x ? a.dims : gives_ == Gives::y ? b.dims : dims;
+    ConvolutionKernels kernels{context, {}, geometry_.groups};
+    for (int axis = 2; axis < a.rank(); ++axis) {
+      kernels.window.push_back(geometry_.along(axis, weight[axis]));
+    }
+    if (gives_ == Gives::y) return kernels.output(a, b, dims);
+    if (gives_ == Gives::x) return kernels.input_gradient(b, a, dims);
+    return kernels.weight_gradient(a, b, dims);
+  }
+
   std::optional<View> by_a_library(ComputeContext& context) const {
     const library::Convolution call{gives_, geometry_.stride, geometry_.padding,
                                     geometry_.dilation};

@@ -23,7 +23,7 @@ bool LaneBuilder::can_compute(const Instruction& instruction, DType from) {
     case equal:
     case not_equal:
     case less:
-    case less_equal: return from == DType::f32 || from == DType::boolean;
+    case less_equal: return from == DType::f32 || from == DType::boolean || from == DType::u8;
     case negate:
     case abs:
     case sign:

@@ -7,6 +7,14 @@ namespace {
 template <class T>
 void copy_elements(Tile out, Tile in, int64_t first_row, int64_t rows, int64_t first_col,
                    int64_t cols) {
+  // The longer side is the inner loop.
+  for (; cols - first_col < 4 && rows - first_row > 4 && first_col < cols; ++first_col) {
+    for (int64_t row = first_row; row < rows; ++row) {
+      std::memcpy(out.row<T>(row) + first_col * out.col_stride,
+                  in.row<T>(row) + first_col * in.col_stride, sizeof(T));
+    }
+  }
+  if (first_col == cols) return;
   for (int64_t row = first_row; row < rows; ++row) {
     T* to = out.row<T>(row);
     const T* from = in.row<T>(row);
@@ -16,25 +24,41 @@ void copy_elements(Tile out, Tile in, int64_t first_row, int64_t rows, int64_t f
   }
 }
 
-// `in` is contiguous down its columns and `out` along its rows.
-template <class T>
+// `in` is contiguous down its columns and `out` along its rows. What does not fill a square of
+// `Line`s takes narrower ones.
+template <class T, class Line = Packet<T>>
 void transpose(Tile out, Tile in, int64_t rows, int64_t cols) {
-  constexpr int kSide = kLanes<T>;
+  using Narrower = typename Eigen::internal::unpacket_traits<Line>::half;
+  constexpr int kSide = sizeof(Line) / sizeof(T);
   const int64_t whole_rows = rows - rows % kSide;
   const int64_t whole_cols = cols - cols % kSide;
   for (int64_t row = 0; row < whole_rows; row += kSide) {
     for (int64_t col = 0; col < whole_cols; col += kSide) {
-      Eigen::internal::PacketBlock<Packet<T>, kSide> block;
+      Eigen::internal::PacketBlock<Line, kSide> block;
       const T* from = in.row<T>(row) + col * in.col_stride;
 #pragma GCC unroll 16
-      for (int i = 0; i < kSide; ++i) block.packet[i] = load(from + i * in.col_stride);
+      for (int i = 0; i < kSide; ++i)
+        block.packet[i] = Eigen::internal::ploadu<Line>(from + i * in.col_stride);
       Eigen::internal::ptranspose(block);
 #pragma GCC unroll 16
-      for (int i = 0; i < kSide; ++i) store<T>(out.row<T>(row + i) + col, block.packet[i]);
+      for (int i = 0; i < kSide; ++i)
+        Eigen::internal::pstoreu(out.row<T>(row + i) + col, block.packet[i]);
     }
   }
-  if (whole_cols < cols) copy_elements<T>(out, in, 0, whole_rows, whole_cols, cols);
-  copy_elements<T>(out, in, whole_rows, rows, 0, cols);
+  const auto transpose_rest = [&](int64_t row, int64_t height, int64_t col, int64_t width) {
+    if (height == 0 || width == 0) return;
+    if constexpr (sizeof(Narrower) < sizeof(Line)) {
+      const auto from = [&](const Tile& tile) {
+        return Tile{reinterpret_cast<std::byte*>(tile.row<T>(row) + col * tile.col_stride),
+                    tile.row_stride, tile.col_stride};
+      };
+      transpose<T, Narrower>(from(out), from(in), height, width);
+    } else {
+      copy_elements<T>(out, in, row, row + height, col, col + width);
+    }
+  };
+  transpose_rest(0, whole_rows, whole_cols, cols - whole_cols);
+  transpose_rest(whole_rows, rows - whole_rows, 0, cols);
 }
 
 // T only sets the width: elements are moved and never computed with.

@@ -14,7 +14,7 @@ template <class T, class Stored>
 class TypedDots {
  public:
   static Dots table() {
-    return {kUnit, kLanes<T> > 8 ? 2 * kMostRows : kMostRows, pack_row, multiply};
+    return {kUnit, kLanes<T> > 8 ? 4 * kMostRows : kMostRows, pack_row, multiply};
   }
 
  private:

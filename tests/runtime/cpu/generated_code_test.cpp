@@ -101,6 +101,15 @@ TEST_F(GeneratedCode, ReadsAndWritesEachWidthOfElementInRowsOfAnyLength) {
   }
 }
 
+TEST_F(GeneratedCode, ComparesAndChoosesBytes) {
+  const Node a = given(random_tensor({3, 75}, 1, DType::u8, 0, 256));
+  const Node b = given(random_tensor({75}, 2, DType::u8, 0, 256));
+  const Node x = given(random_tensor({3, 75}, 3));
+  const Node chosen = where(x * x < 0.3, minimum(a, b), maximum(b, 200));
+  EXPECT_TRUE(
+      matches_the_interpreter({chosen, where(a <= chosen, x, 0), where(chosen == b, x, 1)}));
+}
+
 TEST_F(GeneratedCode, TakesMoreOperandsAndValuesThanThereAreRegisters) {
   for (const int count : {4, 11, 13, 20}) {
     Nodes terms;
