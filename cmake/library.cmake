@@ -51,6 +51,9 @@ set(vector_options $<IF:$<CONFIG:Release>,-O3,-O1> -ffp-contract=off -fno-math-e
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND vector_options -mprefer-vector-width=512)
 endif()
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  list(APPEND vector_options -DWEFT_IS_SANITIZED)
+endif()
 weft_add_levels(weft_vector_loops CHOOSER weft HIGHER avx2 avx512 SOURCES ${vector_sources}
                 OPTIONS ${vector_options} LIBRARIES Random123::Random123)
 # Interleaves independent chains of arithmetic, which the processor's own window is too small for.

@@ -15,6 +15,13 @@ target_precompile_headers(weft_test_support PRIVATE <gmock/gmock.h> <weft/weft.h
 # Test code only builds graphs, and compiles three times as fast unoptimised.
 target_compile_options(weft_test_support PRIVATE -O0)
 
+# Of each template, the linker keeps the first copy. The library's are optimised, and the tests' are
+# not, which would make planning twice as slow.
+if(NOT BUILD_SHARED_LIBS AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+  target_link_options(weft_test_support INTERFACE
+                      "LINKER:--whole-archive,$<TARGET_FILE:weft>,--no-whole-archive")
+endif()
+
 # For a target whose sources use those helpers. It shares their precompiled header.
 function(weft_test_target target)
   weft_own_target(${target})

@@ -42,9 +42,7 @@ class IdlePlan final : public DnnPlan {
 // A profile on it has the estimated time of each kernel.
 class EstimatingDriver final : public bench::IdleDriver {
  public:
-  explicit EstimatingDriver(Findings& findings) : findings_(findings) {
-    if (h100_ == nullptr) throw Error("the estimate needs a build with cuDNN");
-  }
+  explicit EstimatingDriver(Findings& findings) : findings_(findings) {}
 
   std::shared_ptr<DnnPlan> plan(const DnnCall& call) override {
     const std::shared_ptr<DnnPlan> real = h100_->plan(call);

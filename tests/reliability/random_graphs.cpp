@@ -1,4 +1,6 @@
 // Checks the random graphs of a range of seeds: weft_random_graphs FIRST COUNT
+#include <weft/runtime/cpu/arena_poison.h>
+
 #include <fmt/format.h>
 
 #include <charconv>
@@ -6,7 +8,7 @@
 
 #include "support/random_graph_check.h"
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef WEFT_POISONS_ARENAS
 #include <sanitizer/common_interface_defs.h>
 #endif
 
@@ -49,7 +51,7 @@ int main(int count_of_words, char** words) {
     fmt::print(stderr, "usage: ./dev random-graphs FIRST_SEED COUNT\n");
     return 2;
   }
-#ifdef __SANITIZE_ADDRESS__
+#ifdef WEFT_POISONS_ARENAS
   __sanitizer_set_death_callback([] { fmt::print(stderr, "at seed {}\n", current_seed); });
 #endif
   const bool flat_pass = all_pass(first, count, {});

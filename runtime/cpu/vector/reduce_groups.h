@@ -7,7 +7,7 @@
 
 // Inlines all that a loop calls. With a sanitizer's checks in them, such loops take minutes to
 // compile.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef WEFT_IS_SANITIZED
 #define WEFT_FLATTEN
 #else
 #define WEFT_FLATTEN gnu::flatten

@@ -39,6 +39,21 @@ kernel 1: map (2)
 )");
 }
 
+TEST_F(Accumulate, WidensAPieceOfAHalfTypeAndNotItsGround) {
+  const View dense = feed("dense", {8});
+  const View sparse = ops.allocate({8}, DType::bf16);
+  ops.store(sparse, 0.0, Write::replace);
+  ops.store(sparse.slice(0, 3, 2), feed("piece", {2}, DType::bf16), Write::add);
+  list.results = {ops.map({8}, Expr(dense) + ops.map({8}, Expr(sparse).cast(DType::f32)))};
+  EXPECT_EQ(after({kSeparateRoots, kAccumulate}), R"(
+kernel 0: map (8)
+  output0[8] = 'dense'[8]
+kernel 1: map (2)
+  t0 = f32('piece'[2])
+  output0[2; offset 3] += t0
+)");
+}
+
 TEST_F(Accumulate, NeedsNoZerosUnderPiecesThatCoverAll) {
   record_columns({2, 0, 1});
   EXPECT_EQ(after({kSeparateRoots, kAccumulate}), R"(
