@@ -36,15 +36,16 @@ foreach(target weft weft_graph_building)
       <ranges> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
   endif()
 endforeach()
-# Unoptimised planning would take most of the time of the tests under this sanitizer.
+# Unoptimised planning would take most of the time of the tests under this sanitizer. Both targets
+# have the same templates, and the linker may keep either's.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
   target_compile_options(weft PRIVATE -O1)
+  target_compile_options(weft_graph_building PRIVATE -O1)
 endif()
 target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_graph_building>)
 set_target_properties(weft weft_graph_building PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-# The vector loops are optimised in every configuration. They come last: of an inline function that
-# several objects have, linkers keep the first.
+# The vector loops are optimised in every configuration.
 file(GLOB vector_sources RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS runtime/cpu/vector/*.cpp)
 set(vector_options $<IF:$<CONFIG:Release>,-O3,-O1> -ffp-contract=off -fno-math-errno -fno-trapping-math
     -fopenmp-simd -Wno-ignored-attributes $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)

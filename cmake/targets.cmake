@@ -41,4 +41,6 @@ function(weft_compile_by_folder target)
   endforeach()
   # GCC takes an included source for a header, in which unnamed namespaces would be a mistake.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  # Clang takes a local name for one that hides a name of another source.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-shadow>)
 endfunction()

@@ -1,4 +1,4 @@
-// Checks the random graphs of a range of seeds: weft_random_graphs FIRST COUNT
+// Checks the random graphs of a range of seeds: weft_random_graphs FIRST COUNT [WITH_TRANSFORMS]
 #include <weft/runtime/cpu/arena_poison.h>
 
 #include <fmt/format.h>
@@ -47,13 +47,15 @@ bool all_pass(uint64_t first, uint64_t count, const weft::RandomGraphOptions& ki
 int main(int count_of_words, char** words) {
   uint64_t first = 0;
   uint64_t count = 0;
-  if (count_of_words != 3 || !parse(words[1], first) || !parse(words[2], count)) {
-    fmt::print(stderr, "usage: ./dev random-graphs FIRST_SEED COUNT\n");
+  uint64_t with_transforms = 0;
+  if (count_of_words < 3 || count_of_words > 4 || !parse(words[1], first) ||
+      !parse(words[2], count) || !parse(words[count_of_words - 1], with_transforms)) {
+    fmt::print(stderr, "usage: ./dev random-graphs FIRST_SEED COUNT [COUNT_WITH_TRANSFORMS]\n");
     return 2;
   }
 #ifdef WEFT_POISONS_ARENAS
   __sanitizer_set_death_callback([] { fmt::print(stderr, "at seed {}\n", current_seed); });
 #endif
   const bool flat_pass = all_pass(first, count, {});
-  return all_pass(first, count, {.transforms = true}) && flat_pass ? 0 : 1;
+  return all_pass(first, with_transforms, {.transforms = true}) && flat_pass ? 0 : 1;
 }
