@@ -1,5 +1,6 @@
 #include <weft/graph/bundle.h>
 #include <weft/graph/format.h>
+#include <weft/graph/leaves.h>
 #include <weft/runtime/cpu/cpu_backend.h>
 #include <weft/runtime/execution/budget_search.h>
 #include <weft/runtime/execution/planner.h>
