@@ -136,17 +136,20 @@ Node Choices::value_of_the_graph(const Extents& dims, DType dtype) {
     if (element_count(found) != element_count(dims)) continue;
     Node value = step().values[index];
     if (is_float(value.dtype()) != is_float(dtype)) continue;
-    // The unrolled graph rounds each step's share of this value's gradient, and a loop does not.
-    if (jitter_ != 0 && !is_vague_ && depth_ > 0) value = jittered(value, jitter_ * 1000 + 250);
-    value = cast(value, dtype);
+    value = cast(read_in_a_body(value), dtype);
     if (found == Extents(dims.rbegin(), dims.rend()) && coin()) return transpose(value);
     return found == dims ? value : reshape(value, dims);
   }
   const Kind kind = one_of({Kind::placeholder, Kind::variable, Kind::variable, Kind::constant});
   const double low = is_float(dtype) ? -1 : 0;
   const double high = is_float(dtype) ? 1 : dtype == DType::boolean ? 2 : 6;
-  if (!one_in(4)) return leaf(kind, dims, dtype, low, high);
-  return transpose(leaf(kind, {dims.rbegin(), dims.rend()}, dtype, low, high));
+  if (!one_in(4)) return read_in_a_body(leaf(kind, dims, dtype, low, high));
+  return transpose(read_in_a_body(leaf(kind, {dims.rbegin(), dims.rend()}, dtype, low, high)));
+}
+
+// The unrolled graph rounds each step's share of this value's gradient, and a loop does not.
+Node Choices::read_in_a_body(const Node& outer) const {
+  return jitter_ != 0 && !is_vague_ && depth_ > 0 ? jittered(outer, jitter_ * 1000 + 250) : outer;
 }
 
 Node Choices::beside(const Node& x) {

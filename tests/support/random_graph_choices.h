@@ -107,6 +107,7 @@ class Choices {
   Node value_of_a_body(const Extents& dims, DType dtype);
   const Count& some_step_number() { return numbers_[pick(0, std::ssize(numbers_) - 1)]; }
   Node fed(int64_t value);
+  Node read_in_a_body(const Node& outer) const;
   Extents dims_within_limits(const Node& exact) const;
 
   std::mt19937_64 engine_;
