@@ -20,7 +20,7 @@ struct RandomGraphOptions {
   /// Whether it has loops, branches and vmaps, which the exact step has unrolled.
   bool transforms = false;
   /// Unless 0, it seeds changes to the last two bits of each rule's result in the exact step,
-  /// and of each outer value that a body reads there.
+  /// and of each carry, row and outer value that a body reads there.
   uint64_t jitter = 0;
 };
 

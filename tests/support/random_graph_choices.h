@@ -82,6 +82,8 @@ class Choices {
   /// Goes back to `start` and calls `build`, whose rules may use `inputs` and the step's number.
   void in_body(const Place& start, const std::vector<Value>& inputs,
                const std::optional<Count>& number, const std::function<void()>& build);
+  /// `outer` as a step reads it, which is with jitter if the graph has any.
+  Node read_in_a_body(const Node& outer) const;
   /// In a body: `x` after a few rules, or after none.
   Value after_rules(Value x);
 
@@ -107,7 +109,6 @@ class Choices {
   Node value_of_a_body(const Extents& dims, DType dtype);
   const Count& some_step_number() { return numbers_[pick(0, std::ssize(numbers_) - 1)]; }
   Node fed(int64_t value);
-  Node read_in_a_body(const Node& outer) const;
   Extents dims_within_limits(const Node& exact) const;
 
   std::mt19937_64 engine_;

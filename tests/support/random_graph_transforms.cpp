@@ -89,7 +89,8 @@ class RandomBody {
   }
 
  private:
-  ScanResult build(const Locals& inputs) {
+  ScanResult build(Locals inputs) {
+    for (Local& input : inputs) input.node = c_.read_in_a_body(input.node);
     Local x = one_among(c_, inputs);
     for (const Local& input : inputs) {
       if (is_float(x.node.dtype()) && c_.coin()) x.node = 0.7 * x.node + 0.6 * fitted_to(x, input);
