@@ -7,9 +7,12 @@ root=$(dirname "$(dirname "$(readlink -f "$0")")")
 bundle=$2
 rm -rf "$bundle"
 mkdir -p "$bundle/lib" "$bundle/bench/peers"
+# NVIDIA's libraries and the C and C++ runtimes are the other machine's own.
+its_own='^lib(cu|nv|(c|m|dl|rt|pthread|gcc_s|stdc[+][+])[.])'
 for program in "$1/tests/cuda/weft_gpu_tests" "$1/bench/weft_bench_gpu"; do
   strip -o "$bundle/$(basename "$program")" "$program"
-  ldd "$program" | awk '$1 ~ /^lib(fmt|z|gtest|gmock)[._]/ { print $3 }' | xargs -r cp -Lt "$bundle/lib"
+  ldd "$program" | awk -v its_own="$its_own" '$2 == "=>" && $1 !~ its_own { print $3 }' |
+    xargs -r cp -Lt "$bundle/lib"
 done
 cp "$root"/bench/*.py "$bundle/bench"
 cp "$root"/bench/peers/*.py "$bundle/bench/peers"
