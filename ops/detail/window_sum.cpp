@@ -1,5 +1,6 @@
 #include <weft/graph/memory.h>
 #include <weft/ops/arithmetic.h>
+#include <weft/ops/detail/offers.h>
 #include <weft/ops/detail/window_sum.h>
 
 #include <algorithm>
@@ -50,8 +51,7 @@ DType WindowOp::tap_dtype() const {
 }
 
 View WindowOp::as_result(ComputeContext& context, const View& images) {
-  if (images.dtype == context.output_dtype()) return channels_first(images);
-  return channels_first(context.map(images.dims, Expr(images).cast(context.output_dtype())));
+  return channels_first(in_dtype(context, images, context.output_dtype()));
 }
 
 Node WindowOp::chosen_of(const GradientContext& context) {

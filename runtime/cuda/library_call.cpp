@@ -17,6 +17,13 @@ const library::Call& call_of(const Kernel& kernel) {
   return std::get<LibraryCall>(kernel.core).call;
 }
 
+// The forward call, also for its gradients. Null for a convolution.
+const library::Attention* attention_of(const Kernel& kernel) {
+  const auto* gradients = std::get_if<library::AttentionGradients>(&call_of(kernel));
+  return gradients != nullptr ? &gradients->forward
+                              : std::get_if<library::Attention>(&call_of(kernel));
+}
+
 bool is_whole_packs(int64_t elements, DType dtype) { return elements * size_of(dtype) % 16 == 0; }
 
 // cuDNN tells a layout from the strides, even those of axes of length 1.
@@ -88,20 +95,15 @@ std::optional<DnnCall> attention_call(const library::Attention& call, const Kern
 
 // No operand needs a copy.
 std::optional<DnnCall> dnn_call_of(const Kernel& kernel) {
-  const library::Call& call = call_of(kernel);
-  if (const auto* convolution = std::get_if<library::Convolution>(&call))
-    return convolution_call(*convolution, kernel);
-  const auto* gradients = std::get_if<library::AttentionGradients>(&call);
-  return attention_call(
-      gradients != nullptr ? gradients->forward : std::get<library::Attention>(call), kernel);
+  if (const library::Attention* attention = attention_of(kernel))
+    return attention_call(*attention, kernel);
+  return convolution_call(std::get<library::Convolution>(call_of(kernel)), kernel);
 }
 
 // A causal mask hides whole blocks, which cuDNN skips.
 int64_t flops_of(const Kernel& kernel) {
   const int64_t all = kernel.traits().cost(kernel).flops;
-  const auto* gradients = std::get_if<library::AttentionGradients>(&call_of(kernel));
-  const auto* attention = gradients != nullptr ? &gradients->forward
-                                               : std::get_if<library::Attention>(&call_of(kernel));
+  const library::Attention* attention = attention_of(kernel);
   if (attention == nullptr || !attention->causal) return all;
   const int64_t keys = kernel.operands[1].dims.end()[-2];
   return all / keys * (keys - kernel.operands[0].dims.end()[-2] / 2);
