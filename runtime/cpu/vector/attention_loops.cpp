@@ -100,11 +100,22 @@ V widened(const Stored* from, int64_t stride) {
   prefetch(from, kRowsAhead * stride * int64_t{sizeof(Stored)});
   if constexpr (std::is_same_v<Stored, float>) {
     return load(from);
+  } else if constexpr (std::is_same_v<Stored, BFloat16>) {
+    using Halves = uint16_t __attribute__((vector_size(kVectorBytes / 2)));
+    Halves halves;
+    std::memcpy(&halves, from, sizeof halves);
+    return reinterpret_cast<V>(__builtin_convertvector(halves, Vec<uint32_t>) << 16);
   } else {
+#if defined(__AVX512F__)
+    return _mm512_cvtph_ps(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)));
+#elif defined(__F16C__)
+    return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+#else
     float wide[kWide];
 #pragma omp simd
     for (int lane = 0; lane < kWide; ++lane) wide[lane] = from[lane];
     return load(wide);
+#endif
   }
 }
 
