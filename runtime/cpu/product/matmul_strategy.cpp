@@ -19,6 +19,20 @@ constexpr int64_t kTasksPerThread = 8;  // So many need not divide evenly.
 // Multiply-adds that cost as much as one simple operation of a map.
 constexpr int64_t kProductsPerOperation = 2;
 
+// Of `cuts` and the next few, the number whose pieces, which are rounded up to
+// `unit`, leave the busiest thread the least.
+int64_t evenest_cuts(int64_t length, int64_t unit, int64_t cuts, int64_t shares) {
+  const auto most_for_one = [&](int64_t count) {
+    const int64_t piece = round_up(ceil_div(length, count), unit);
+    return piece * ceil_div(ceil_div(length, piece), shares);
+  };
+  int64_t best = cuts;
+  for (int64_t count = cuts + 1; count <= cuts + std::min(cuts / 2, 2 * shares); ++count) {
+    if (most_for_one(count) < most_for_one(best)) best = count;
+  }
+  return best;
+}
+
 }  // namespace
 
 int64_t count_parts(const Extents& dims, int64_t depth) {
@@ -64,6 +78,9 @@ MatmulStrategy::MatmulStrategy(const Extents& dims, int64_t results, int64_t dep
     int64_t& cuts = by_rows ? down : across;
     while (cuts < (by_rows ? most_down : most_across) && !is_balanced(batches * parts * cuts))
       ++cuts;
+    if (shares > 1 && batches * parts == 1)
+      cuts = evenest_cuts(by_rows ? rows : cols, by_rows ? gemm.register_rows : gemm.register_cols,
+                          cuts, shares);
   }
   // Many threads get blocks that are about square, which read the least.
   while (shares > kFewThreads && batches * parts * down * across < kLeastTasksPerThread * shares &&
