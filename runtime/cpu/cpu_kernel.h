@@ -37,6 +37,13 @@ struct Frame {
     return buffers[view.buffer] + offset * element_bytes;
   }
 
+  /// The same where only the first `axes` of `index` count, and the others are 0.
+  std::byte* batch_of(const View& view, const int64_t* index, int axes) const {
+    int64_t offset = view.offset;
+    for (int axis = 0; axis < axes; ++axis) offset += index[axis] * view.strides[axis];
+    return buffers[view.buffer] + offset * size_of(view.dtype);
+  }
+
   /// Of the first element of a view without negative strides.
   std::byte* start_of(const View& view) const {
     return view.size() == 0 ? nullptr : buffers[view.buffer] + view.offset * size_of(view.dtype);

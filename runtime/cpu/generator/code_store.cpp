@@ -21,6 +21,15 @@ std::shared_ptr<uint8_t> executable_copy_of(std::span<const uint8_t> code) {
   return mprotect(start, bytes, PROT_READ | PROT_EXEC) == 0 ? pages : nullptr;
 }
 
+std::vector<uint8_t> machine_code_for([[maybe_unused]] const CodeStore::Program& program,
+                                      [[maybe_unused]] int lanes) {
+#if defined(__x86_64__)
+  return std::visit([lanes](const auto& kind) { return x86_code_for(kind, lanes); }, program);
+#else
+  return {};
+#endif
+}
+
 #ifdef WEFT_POISONS_ARENAS
 constexpr bool kGeneratesByDefault = false;  // AddressSanitizer cannot see what such code touches.
 #else
@@ -42,10 +51,10 @@ bool CodeStore::can_add(const LaneProgram& program) const {
   return LaneRegisters(program).count <= most_registers(lanes_);
 }
 
-int64_t CodeStore::add(LaneProgram program) {
+int64_t CodeStore::add(Program program) {
   const auto [entry, is_new] = positions_.try_emplace(std::move(program), std::ssize(code_));
   if (is_new) {
-    const std::vector<uint8_t> loop = x86_code_for(entry->first, lanes_);
+    const std::vector<uint8_t> loop = machine_code_for(entry->first, lanes_);
     code_.insert(code_.end(), loop.begin(), loop.end());
     code_.resize(round_up(std::ssize(code_)));
   }

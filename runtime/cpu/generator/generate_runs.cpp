@@ -28,6 +28,13 @@ class RunGenerator {
     return std::move(new_);
   }
 
+  std::optional<LaneProgram> whole() const {
+    if (!std::ranges::all_of(old_.steps, [&](const TileStep& step) { return can_take(step); }))
+      return std::nullopt;
+    LaneProgram lanes = lanes_of(0, old_.steps.size());
+    return store_.can_add(lanes) ? std::optional(std::move(lanes)) : std::nullopt;
+  }
+
  private:
   using PlaceKind = TilePlace::Kind;
 
@@ -146,6 +153,11 @@ bool can_generate(const Stage& stage) {
 
 void generate_runs(TileSteps& program, const Stage& stage, int64_t cols, CodeStore& store) {
   program = RunGenerator(program, stage, cols, store).generate();
+}
+
+std::optional<LaneProgram> as_one_program(const TileSteps& program, const Stage& stage,
+                                          CodeStore& store) {
+  return RunGenerator(program, stage, stage.dims.back(), store).whole();
 }
 
 }  // namespace weft::detail::cpu

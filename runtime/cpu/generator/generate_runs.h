@@ -12,4 +12,9 @@ bool can_generate(const Stage& stage);
 /// in vector registers. It numbers the places anew, and drops those that are no longer used.
 void generate_runs(TileSteps& program, const Stage& stage, int64_t cols, CodeStore& store);
 
+/// All the steps as one program, if it can take them. Its pointers have the numbers of their
+/// places.
+std::optional<LaneProgram> as_one_program(const TileSteps& program, const Stage& stage,
+                                          CodeStore& store);
+
 }  // namespace weft::detail::cpu

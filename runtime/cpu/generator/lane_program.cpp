@@ -3,9 +3,37 @@
 #include <algorithm>
 
 namespace weft::detail::cpu {
+namespace {
+
+std::vector<bool> loads_that_can_wait(const LaneProgram& program) {
+  std::vector<int> uses(program.code.size());
+  for (const LaneInstruction& instruction : program.code) {
+    for (const int operand : instruction.operands()) ++uses[operand];
+  }
+  std::vector<bool> flags(program.code.size());
+  int last_store = -1;
+  for (int value = 0; value < std::ssize(program.code); ++value) {
+    const LaneInstruction& instruction = program.code[value];
+    if (instruction.kind == LaneInstruction::Kind::store) last_store = value;
+    if (!instruction.is_binary()) continue;
+    for (const int operand : instruction.operands()) {
+      flags[operand] = program.code[operand].kind == LaneInstruction::Kind::load &&
+                       uses[operand] == 1 && operand > last_store;
+    }
+  }
+  return flags;
+}
+
+}  // namespace
 
 std::span<const int> LaneInstruction::operands() const {
   return {args.begin(), std::ranges::find(args, -1)};
+}
+
+bool LaneProgram::has_narrow_elements() const {
+  return std::ranges::any_of(code, [](const LaneInstruction& instruction) {
+    return instruction.access.element_bytes % 4 != 0;
+  });
 }
 
 void LaneProgram::prune() {
@@ -26,7 +54,8 @@ void LaneProgram::prune() {
   code.resize(kept);
 }
 
-LaneRegisters::LaneRegisters(const LaneProgram& program) : of_value(program.code.size(), -1) {
+LaneRegisters::LaneRegisters(const LaneProgram& program)
+    : is_read_late(loads_that_can_wait(program)), of_value(program.code.size(), -1) {
   const int end = static_cast<int>(program.code.size());
   std::vector<int> last_use(end);
   for (int value = 0; value < end; ++value) {
@@ -41,7 +70,7 @@ LaneRegisters::LaneRegisters(const LaneProgram& program) : of_value(program.code
       last_use[operand] = -1;
     }
     using enum LaneInstruction::Kind;
-    if (instruction.kind == constant || instruction.kind == store) continue;
+    if (instruction.kind == constant || instruction.kind == store || is_read_late[value]) continue;
     if (free.empty()) free.push_back(count++);
     of_value[value] = free.back();
     free.pop_back();

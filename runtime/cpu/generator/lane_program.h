@@ -55,6 +55,7 @@ struct LaneInstruction {
   LaneAccess access = {};
 
   std::span<const int> operands() const;
+  bool is_binary() const { return operands().size() == 2; }
   auto operator<=>(const LaneInstruction&) const = default;
 };
 
@@ -69,16 +70,19 @@ struct LaneProgram {
   std::vector<LanePointer> pointers;
   std::vector<LaneInstruction> code;
 
+  bool has_narrow_elements() const;
   /// Drops what no store needs.
   void prune();
   auto operator<=>(const LaneProgram&) const = default;
 };
 
-/// A vector register for each value but the constants, which stay in memory. A result may share the
-/// register of an operand that nothing reads afterwards.
+/// A vector register for each value but the constants, which stay in memory, and the loads that are
+/// read late. A result may share the register of an operand that nothing reads afterwards.
 struct LaneRegisters {
   explicit LaneRegisters(const LaneProgram& program);
 
+  /// By the one instruction that needs it, which is a binary one.
+  std::vector<bool> is_read_late;
   std::vector<int> of_value;
   int count = 0;
 };

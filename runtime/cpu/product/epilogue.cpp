@@ -62,8 +62,8 @@ void Epilogue::look_ahead(const Frame& frame, const Block& block, Lookahead& ahe
   locate(block, block.row, index);
   for (const View& view : large_operands_) {
     const int64_t bytes = size_of(view.dtype);
-    ahead.add(frame.address(view, index.data(), bytes), tiles_.cols_at(index) * bytes, block.rows,
-              view.strides[tiles_.row_axis] * bytes);
+    ahead.add({frame.address(view, index.data(), bytes), tiles_.cols_at(index) * bytes, block.rows,
+               view.strides[tiles_.row_axis] * bytes});
   }
 }
 

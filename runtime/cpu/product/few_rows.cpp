@@ -158,7 +158,7 @@ class TurnedKernel final : public FewRowsKernel {
         const int64_t depth = std::min(pass_depth_, depth_ - k);
         const std::byte* weights = columns.data + col * col_bytes + k * stored_bytes;
         Lookahead ahead;
-        ahead.add(weights + cols * col_bytes, depth * stored_bytes, cols, col_bytes);
+        ahead.add({weights + cols * col_bytes, depth * stored_bytes, cols, col_bytes});
         if (widen_ != nullptr) {
           const Tile narrow{const_cast<std::byte*>(weights), columns.stride, 1};
           weights = scratch + turned_bytes();

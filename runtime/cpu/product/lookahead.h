@@ -6,6 +6,21 @@
 
 namespace weft::detail::cpu {
 
+/// Stretches of memory that lie `stride` bytes apart.
+struct MemoryRows {
+  const std::byte* start = nullptr;
+  int64_t row_bytes = 0;
+  int64_t count = 0;
+  int64_t stride = 0;
+
+  /// The share of them that goes with `[first, end)` of `total`.
+  MemoryRows share(int64_t first, int64_t end, int64_t total) const {
+    if (count == 0) return {};
+    const int64_t top = count * first / total;
+    return {start + top * stride, row_bytes, count * end / total - top, stride};
+  }
+};
+
 /// Memory that is needed soon. A product asks for it a few lines at a time between its
 /// multiply-adds, so that the wait for memory and the arithmetic overlap.
 class Lookahead {
@@ -14,12 +29,12 @@ class Lookahead {
   static constexpr int64_t kDepthPerAdvance = 32;
 
   /// What there is no room for is left out.
-  void add(const std::byte* start, int64_t row_bytes, int64_t rows = 1, int64_t stride = 0) {
-    if (count_ == kMostRegions || rows <= 0 || row_bytes <= 0) return;
-    const auto address = reinterpret_cast<intptr_t>(start);
-    const int64_t lines = ceil_div(row_bytes + address % kAlignment, kAlignment);
-    regions_[count_++] = {address, lines, rows, stride};
-    lines_ += lines * rows;
+  void add(const MemoryRows& rows) {
+    if (count_ == kMostRegions || rows.count <= 0 || rows.row_bytes <= 0) return;
+    const auto address = reinterpret_cast<intptr_t>(rows.start);
+    const int64_t lines = ceil_div(rows.row_bytes + address % kAlignment, kAlignment);
+    regions_[count_++] = {address, lines, rows.count, rows.stride};
+    lines_ += lines * rows.count;
   }
 
   /// Spreads what was added over a product of these many register blocks, of this depth.

@@ -1,11 +1,10 @@
-// The GEMM driver. For each block of the result it packs B, multiplies one strip of rows after
-// another, and runs the fused map on each strip while it is still in cache.
+// The GEMM driver. For each block of the result it takes panels of B, and multiplies one strip of
+// rows after another. The fused map is part of generated code, or else runs on each strip while
+// that is still in cache.
 #include <weft/graph/product_dims.h>
-#include <weft/runtime/cpu/product/epilogue.h>
 #include <weft/runtime/cpu/product/few_rows.h>
-#include <weft/runtime/cpu/product/flat_axes.h>
-#include <weft/runtime/cpu/product/matmul_strategy.h>
-#include <weft/runtime/cpu/product/packed_factor.h>
+#include <weft/runtime/cpu/product/generated_product.h>
+#include <weft/runtime/cpu/product/right_panels.h>
 #include <weft/runtime/cpu/product/winograd.h>
 #include <weft/runtime/cpu/vector_loops.h>
 
@@ -14,53 +13,10 @@
 namespace weft::detail::cpu {
 namespace {
 
-// The rows that are multiplied between two runs of the fused map.
-int64_t strip_rows_for(int64_t cols, bool are_packed) {
-  constexpr int64_t kLeastRows = 24;
-  constexpr int64_t kLeastElements = 1024;
-  return are_packed ? 2 * kLeastRows : round_up(ceil_div(kLeastElements, cols), kLeastRows);
-}
-
 class MatmulKernel final : public CpuKernel {
  public:
   MatmulKernel(const Matmul& core, Kernel& kernel, const Target& target)
-      : a_(kernel.operands[0]),
-        b_(kernel.operands[1]),
-        batch_axes_(b_.rank() - core.depth_axes - 1),
-        a_rows_(a_, batch_axes_, a_.rank() - core.depth_axes),
-        a_depth_(a_, a_.rank() - core.depth_axes, a_.rank()),
-        b_depth_(b_, batch_axes_, b_.rank() - 1),
-        bytes_(size_of(arithmetic_dtype(a_.dtype))),
-        has_pairs_(a_.dtype == DType::bf16 && b_.dtype == DType::bf16 && prefers_bf16_pairs()),
-        gemm_(has_pairs_ ? vector_loops().gemm_of_pairs()
-                         : vector_loops().gemm(a_.dtype, b_.dtype)),
-        strategy_(product_dims(a_, b_, core.depth_axes), std::ssize(kernel.after.stores),
-                  a_depth_.count(), bytes_, gemm_, is_left_transposed(), target.threads),
-        blocks_(strategy_.blocks),
-        grid_(blocks_),
-        packs_left_(is_half(a_.dtype) ||
-                    (is_left_transposed() && blocks_.cols > 2 * gemm_.register_cols)),
-        stride_(round_up(blocks_.cols, gemm_.register_cols)),
-        strip_rows_(std::min(blocks_.rows, strip_rows_for(blocks_.cols, packs_left_))),
-        plain_result_(plain_result(kernel.after)),
-        epilogue_(std::move(kernel.after), batch_axes_, strip_rows_, blocks_.cols, stride_, target),
-        whole_(b_, core.depth_axes),
-        is_packed_(core.packing == Packing::panels) {
-    const auto take = [&](int64_t bytes) {
-      return std::exchange(scratch_bytes_, scratch_bytes_ + round_up(bytes));
-    };
-    if (LoopMemory* const memory = has_pairs_ ? nullptr : target.steady_in(b_.buffer))
-      kept_ = memory->reserve(whole_.bytes());
-    const int64_t depth = strategy_.depth_per_pass;
-    take(epilogue_.scratch_bytes());
-    tables_at_ = take((2 * strip_rows_ + 3 * depth) * int64_t{sizeof(int64_t)});
-    panels_at_ = take(kept_ || is_packed_ ? 0 : depth * stride_ * bytes_);
-    packed_at_ = take(packs_left_ ? round_up(strip_rows_, gemm_.register_rows) *
-                                        (depth + Gemm::kLeftPadding) * bytes_
-                                  : 0);
-    const int64_t kept_rows = strategy_.takes_one_pass ? strip_rows_ : blocks_.rows;
-    sums_at_ = take(strategy_.parts == 1 ? kept_rows * stride_ * bytes_ : 0);
-  }
+      : MatmulKernel(core, kernel.operands[0], kernel.operands[1], kernel.after, target) {}
 
   int64_t scratch_bytes() const override { return scratch_bytes_; }
 
@@ -71,9 +27,9 @@ class MatmulKernel final : public CpuKernel {
   int64_t tasks() const override { return strategy_.parts * grid_.count(); }
 
   void run(const Frame& frame) const override {
-    if (kept_ && kept_->needs_filling()) whole_.pack(frame, kept_->data());
+    right_.begin(frame);
     if (strategy_.parts > 1) return run_in_parts(frame);
-    const int64_t work = strategy_.work + element_count(blocks_.dims) * epilogue_.work();
+    const int64_t work = strategy_.work + element_count(blocks_.dims) * work_of_map();
     frame.parallel_for(grid_.count(), work, [&](int64_t begin, int64_t end, std::byte* scratch) {
       Index index;
       grid_.for_each(begin, end, index,
@@ -82,13 +38,30 @@ class MatmulKernel final : public CpuKernel {
   }
 
  private:
-  // A stretch of the depth.
-  struct Pass {
-    int64_t first;
-    int64_t depth;
-    bool is_first;
-    bool is_last;
-  };
+  MatmulKernel(const Matmul& core, const View& a, const View& b, Stage& map, const Target& target)
+      : a_(a),
+        batch_axes_(b.rank() - core.depth_axes - 1),
+        a_rows_(a, batch_axes_, a.rank() - core.depth_axes),
+        a_depth_(a, a.rank() - core.depth_axes, a.rank()),
+        bytes_(size_of(arithmetic_dtype(a.dtype))),
+        has_pairs_(a.dtype == DType::bf16 && b.dtype == DType::bf16 && prefers_bf16_pairs()),
+        gemm_(has_pairs_ ? vector_loops().gemm_of_pairs() : vector_loops().gemm(a.dtype, b.dtype)),
+        strategy_(product_dims(a, b, core.depth_axes), std::ssize(map.stores), a_depth_.count(),
+                  bytes_, gemm_, is_left_transposed(), target.threads),
+        blocks_(strategy_.blocks),
+        grid_(blocks_),
+        right_(core, b, gemm_, strategy_, !has_pairs_, target),
+        packs_left_(is_half(a.dtype) ||
+                    (is_left_transposed() && blocks_.cols > 2 * gemm_.register_cols)),
+        stride_(round_up(blocks_.cols, gemm_.register_cols)),
+        plain_result_(plain_result(map)),
+        generated_(generate(map, target)),
+        strip_rows_(rows_of_a_strip()) {
+    if (generated_) generate_for_each_strip();
+    if (strategy_.parts > 1 || (!plain_result_ && !generated_))
+      epilogue_.emplace(std::move(map), batch_axes_, strip_rows_, blocks_.cols, stride_, target);
+    lay_out_scratch();
+  }
 
   bool is_left_transposed() const {
     return a_rows_.inner_stride() == 1 && a_depth_.inner_stride() > gemm_.register_cols;
@@ -102,6 +75,54 @@ class MatmulKernel final : public CpuKernel {
     const bool fits = view && strategy_.parts == 1 && after.dims == blocks_.dims &&
                       view->strides.back() == 1 && after.dims.back() % gemm_.register_cols == 0;
     return fits ? view : std::nullopt;
+  }
+
+  bool blocks_run_the_map() const { return strategy_.parts == 1 && !plain_result_; }
+
+  int64_t work_of_map() const {
+    if (epilogue_) return epilogue_->work();
+    return generated_ ? generated_->work() : 0;
+  }
+
+  std::optional<GeneratedProduct> generate(const Stage& map, const Target& target) const {
+    if (has_pairs_ || arithmetic_dtype(a_.dtype) != DType::f32) return std::nullopt;
+    return GeneratedProduct::of(
+        blocks_run_the_map() ? &map : nullptr, batch_axes_, blocks_.dims.back(),
+        right_.step_in_place().value_or(gemm_.register_cols * bytes_), gemm_, target);
+  }
+
+  // Where a strip is neither packed nor read again by the map, it is the whole block.
+  int64_t rows_of_a_strip() const {
+    constexpr int64_t kLeastRows = 24;
+    constexpr int64_t kLeastElements = 1024;
+    if (packs_left_) return even_piece(blocks_.rows, 2 * kLeastRows, gemm_.register_rows);
+    if (generated_) return blocks_.rows;
+    return std::min(blocks_.rows, round_up(ceil_div(kLeastElements, blocks_.cols), kLeastRows));
+  }
+
+  void generate_for_each_strip() {
+    for (const int64_t block : {blocks_.rows, a_rows_.count() % blocks_.rows}) {
+      for (const int64_t rows : {std::min(block, strip_rows_), block % strip_rows_}) {
+        if (generated_ && rows > 0) generated_->prepare_for(rows);
+      }
+    }
+  }
+
+  void lay_out_scratch() {
+    const auto take = [&](int64_t bytes) {
+      return std::exchange(scratch_bytes_, scratch_bytes_ + round_up(bytes));
+    };
+    const int64_t depth = strategy_.depth_per_pass;
+    take(std::max(epilogue_ ? epilogue_->scratch_bytes() : 0,
+                  generated_ ? generated_->scratch_bytes() : 0));
+    tables_at_ = take(2 * (strip_rows_ + depth) * int64_t{sizeof(int64_t)});
+    panels_at_ = take(right_.scratch_bytes());
+    packed_at_ = take(packs_left_ ? round_up(strip_rows_, gemm_.register_rows) *
+                                        (depth + Gemm::kLeftPadding) * bytes_
+                                  : 0);
+    const int64_t rows_in_one_pass = generated_ ? 0 : strip_rows_;
+    const int64_t kept_rows = strategy_.takes_one_pass ? rows_in_one_pass : blocks_.rows;
+    sums_at_ = take(blocks_run_the_map() ? kept_rows * stride_ * bytes_ : 0);
   }
 
   void run_in_parts(const Frame& frame) const {
@@ -121,18 +142,11 @@ class MatmulKernel final : public CpuKernel {
         for (int64_t part = 1; part < parts; ++part) {
           gemm_.add(saved(block), saved(part * blocks + block), rows * stride_);
         }
-        epilogue_.run(frame, scratch, block_at(index, rows), saved(block++));
+        epilogue_->run(frame, scratch, block_at(index, rows), saved(block++));
       });
     };
     frame.parallel_for(parts * blocks, strategy_.work, sum_parts);
-    frame.parallel_for(blocks, element_count(blocks_.dims) * (parts + epilogue_.work()),
-                       join_parts);
-  }
-
-  const std::byte* batch_of(const Frame& frame, const View& view, const Index& index) const {
-    int64_t offset = view.offset;
-    for (int axis = 0; axis < batch_axes_; ++axis) offset += index[axis] * view.strides[axis];
-    return frame.buffers[view.buffer] + offset * size_of(view.dtype);
+    frame.parallel_for(blocks, element_count(blocks_.dims) * (parts + work_of_map()), join_parts);
   }
 
   template <class Visit>
@@ -141,7 +155,7 @@ class MatmulKernel final : public CpuKernel {
     const int64_t end = a_depth_.count() * (part + 1) / strategy_.parts;
     for (int64_t k = begin; k < end; k += strategy_.depth_per_pass) {
       const int64_t depth = std::min(strategy_.depth_per_pass, end - k);
-      visit(Pass{k, depth, k == begin, k + depth == end});
+      visit(DepthPass{k, depth, k == begin, k + depth == end});
     }
   }
 
@@ -149,118 +163,74 @@ class MatmulKernel final : public CpuKernel {
     return {index, index[blocks_.row_axis], rows, index[blocks_.col_axis]};
   }
 
-  // Of a factor that was packed as a whole.
-  Panels packed_panels(const Frame& frame, const Index& index, int64_t first, int64_t col) const {
-    int64_t batch = 0;
-    for (int axis = 0; axis < batch_axes_; ++axis) batch = batch * blocks_.dims[axis] + index[axis];
-    return whole_.from(kept_ ? kept_->data() : frame.start_of(b_), batch, first, col);
-  }
-
-  const std::byte* column_of_b(const Frame& frame, const Index& index, int64_t col) const {
-    return batch_of(frame, b_, index) + col * b_.strides.back() * size_of(b_.dtype);
-  }
-
-  Panels panels_of(const Frame& frame, std::byte* scratch, const Index& index,
-                   const Pass& pass) const {
-    const int64_t col = index[blocks_.col_axis];
-    if (kept_ || is_packed_) return packed_panels(frame, index, pass.first, col);
-    int64_t* const offsets =
-        reinterpret_cast<int64_t*>(scratch + tables_at_) + strip_rows_ + strategy_.depth_per_pass;
-    b_depth_.offsets(pass.first, pass.depth, offsets);
-    return gemm_.pack_right({column_of_b(frame, index, col), offsets, b_.strides.back(), pass.depth,
-                             blocks_.cols_at(index)},
-                            scratch + panels_at_);
-  }
-
-  // Adds one of so many slices of what the next pass reads of B, or else the next block.
-  void look_ahead_in_b(const Frame& frame, const Index& index, const Pass& pass, int64_t slice,
-                       int64_t slices, Lookahead& ahead) const {
-    const int64_t first = pass.is_last ? 0 : pass.first + pass.depth;
-    const int64_t col = index[blocks_.col_axis] + (pass.is_last ? blocks_.cols : 0);
-    const int64_t cols = std::min(blocks_.cols, b_.dims.back() - col);
-    const int64_t depth = std::min(strategy_.depth_per_pass, a_depth_.count() - first);
-    if (cols <= 0 || kept_) return;
-    const auto add = [&](const std::byte* start, int64_t row_bytes, int64_t rows, int64_t stride) {
-      const int64_t top = rows * slice / slices;
-      ahead.add(start + top * stride, row_bytes, rows * (slice + 1) / slices - top, stride);
-    };
-    if (is_packed_) {
-      const int64_t row_bytes = gemm_.register_cols * bytes_;
-      return add(packed_panels(frame, index, first, col).data, depth * row_bytes,
-                 ceil_div(cols, gemm_.register_cols), a_depth_.count() * row_bytes);
-    }
-    if (!b_depth_.is_even()) return;
-    const int64_t bytes = size_of(b_.dtype);
-    const int64_t down = b_depth_.inner_stride() * bytes;
-    const int64_t across = b_.strides.back() * bytes;
-    const std::byte* const start = column_of_b(frame, index, col) + first * down;
-    if (across == bytes) return add(start, cols * bytes, depth, down);
-    if (down == bytes) add(start, depth * bytes, cols, across);
-  }
-
   void run_block(const Frame& frame, std::byte* scratch, Index& index, int64_t part,
                  std::byte* sums) const {
     auto* const a_rows = reinterpret_cast<int64_t*>(scratch + tables_at_);
     int64_t* const a_depth = a_rows + strip_rows_;
-    int64_t* const packed_tables = a_depth + 2 * strategy_.depth_per_pass;
-    const std::byte* const a = batch_of(frame, a_, index);
+    int64_t* const packed_tables = a_depth + strategy_.depth_per_pass;
+    const std::byte* const a = frame.batch_of(a_, index.data(), batch_axes_);
     const int64_t cols = blocks_.cols_at(index);
     int64_t& row = index[blocks_.row_axis];
     const int64_t top = row;
     const int64_t bottom = top + blocks_.rows_at(index);
-    for_each_pass(part, [&](const Pass& pass) {
-      const int64_t depth = pass.depth;
-      const bool finishes = strategy_.parts == 1 && !plain_result_ && pass.is_last;
-      a_depth_.offsets(pass.first, depth, a_depth);
-      const Panels panels = panels_of(frame, scratch, index, pass);
+    for_each_pass(part, [&](const DepthPass& pass) {
+      a_depth_.offsets(pass.first, pass.depth, a_depth);
+      // In place, panels lie side by side, as they would if they had a single row.
+      const Panels panels = generated_ && right_.step_in_place()
+                                ? Panels{right_.in_place(frame, index, pass), 1}
+                                : right_.of(frame, scratch + panels_at_, index, pass);
+      const MemoryRows next_panels = right_.next(frame, index, pass);
       for (row = top; row < bottom; row += strip_rows_) {
         const int64_t rows = std::min(strip_rows_, bottom - row);
         a_rows_.offsets(row, rows, a_rows);
-        LeftFactor left{a, a_rows, a_depth, rows, depth};
+        LeftFactor left{a, a_rows, a_depth, rows, pass.depth};
         if (packs_left_) left = gemm_.pack_left(left, scratch + packed_at_, packed_tables);
         const int64_t kept_row = strategy_.takes_one_pass ? 0 : row - top;
         const Tile strip = plain_result_ ? Tile{frame.address(*plain_result_, index.data(), bytes_),
                                                 plain_result_->strides[blocks_.row_axis], 1}
                                          : Tile{sums + kept_row * stride_ * bytes_, stride_, 1};
-        Lookahead ahead;
-        if (finishes) epilogue_.look_ahead(frame, block_at(index, rows), ahead);
-        if (strategy_.has_large_right_factor) {
-          look_ahead_in_b(frame, index, pass, (row - top) / strip_rows_,
-                          ceil_div(bottom - top, strip_rows_), ahead);
-        }
-        gemm_.multiply(strip, !pass.is_first, left, panels, cols, ahead);
-        if (finishes) epilogue_.run(frame, scratch, block_at(index, rows), strip.data);
+        const Epilogue::Block block = block_at(index, rows);
+        multiply(frame, scratch,
+                 {strip, !pass.is_first, left, panels, cols,
+                  next_panels.share(row - top, row - top + rows, bottom - top),
+                  blocks_run_the_map() && pass.is_last ? &block : nullptr});
       }
     });
     row = top;
   }
 
+  void multiply(const Frame& frame, std::byte* scratch, const ProductStrip& strip) const {
+    if (generated_) return generated_->run(frame, scratch, strip);
+    Lookahead ahead;
+    const Epilogue* const map = epilogue_ && strip.finished != nullptr ? &*epilogue_ : nullptr;
+    if (map != nullptr) map->look_ahead(frame, *strip.finished, ahead);
+    ahead.add(strip.ahead);
+    gemm_.multiply(strip.sums, strip.adds, strip.left, strip.panels, strip.cols, ahead);
+    if (map != nullptr) map->run(frame, scratch, *strip.finished, strip.sums.data);
+  }
+
   View a_;
-  View b_;
   int batch_axes_;
   FlatAxes a_rows_;
   FlatAxes a_depth_;
-  FlatAxes b_depth_;
   int64_t bytes_;
   bool has_pairs_;
   Gemm gemm_;
   MatmulStrategy strategy_;
   const Tiling& blocks_;
   Grid grid_;
+  RightPanels right_;
   bool packs_left_;
   int64_t stride_;
-  int64_t strip_rows_;
   std::optional<View> plain_result_;
-  Epilogue epilogue_;
-  WholePanels whole_;
-  bool is_packed_;  // By another kernel.
-  // All of B, packed, where a loop runs this kernel again on the same B.
-  mutable std::optional<LoopMemory::Share> kept_;
-  // The parts of a thread's scratch, after that of the epilogue.
-  int64_t tables_at_;
-  int64_t panels_at_;
-  int64_t packed_at_;
-  int64_t sums_at_;
+  std::optional<GeneratedProduct> generated_;
+  int64_t strip_rows_;
+  std::optional<Epilogue> epilogue_;  // Where there is a map that generated code does not run.
+  // The parts of a thread's scratch, after that of the map.
+  int64_t tables_at_ = 0;
+  int64_t panels_at_ = 0;
+  int64_t packed_at_ = 0;
+  int64_t sums_at_ = 0;
   int64_t scratch_bytes_ = 0;
 };
 

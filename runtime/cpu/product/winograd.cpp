@@ -209,7 +209,7 @@ class WinogradKernel final : public CpuKernel {
     const float* taps = first_of(task.frame, transformed_) + block * points_ * tap_stride;
     for (int64_t point = 0; point < points_; ++point, taps += tap_stride) {
       Lookahead ahead;
-      ahead.add(as_bytes(taps + tap_stride), tap_stride * kFloatBytes);
+      ahead.add({as_bytes(taps + tap_stride), tap_stride * kFloatBytes, 1});
       const LeftFactor left{as_bytes(task.inputs + point * input_stride_), tile_offsets_.data(),
                             channel_offsets_.data(), task.tiles, shape_.channels};
       gemm_.multiply({as_bytes(task.sums + point * sum_stride_), kBlockCols, 1}, false, left,

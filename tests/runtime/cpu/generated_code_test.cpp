@@ -122,6 +122,61 @@ TEST_F(GeneratedCode, TakesMoreOperandsAndValuesThanThereAreRegisters) {
   }
 }
 
+TEST_F(GeneratedCode, MultipliesBlocksOfEachShapeWithShortAndLongMaps) {
+  for (const int64_t rows : {2, 5, 6, 7, 13, 49}) {
+    for (const int64_t cols : {3, 8, 16, 21, 40, 64, 77, 150}) {
+      const int64_t depth = 2 + (rows + cols) % 9;
+      const Node bias = given(random_tensor({cols}, 1));
+      const Node of_rows = given(random_tensor({rows, 1}, 2));
+      const Node other = given(random_tensor({rows, cols}, 3));
+      const auto product = [&](uint64_t seed) {
+        return matmul(given(random_tensor({rows, depth}, seed)),
+                      given(random_tensor({depth, cols}, 4)));
+      };
+      const Node twice = product(5);
+      const Node kept = product(6) + bias;
+      EXPECT_TRUE(matches_the_interpreter(
+          {product(7), relu(product(8) + bias), clip(bias - product(9) * of_rows, 0, 6),
+           other * bias + product(10), twice * twice, kept, gelu(kept) + other,
+           cast(product(11) + other, DType::bf16), product(12) > bias}))
+          << rows << " x " << cols;
+    }
+  }
+}
+
+TEST_F(GeneratedCode, MultipliesInPassesAndPartsFromEachLayoutOfTheFactors) {
+  for (const auto [rows, depth, cols] :
+       {std::array<int64_t, 3>{301, 530, 70}, {20, 2100, 64}, {530, 40, 600}, {70, 1100, 700}}) {
+    for (const bool turns : {false, true}) {
+      const auto factor = [&](int64_t down, int64_t across, uint64_t seed, DType dtype) {
+        return turns ? transpose(given(random_tensor({across, down}, seed, dtype)))
+                     : given(random_tensor({down, across}, seed, dtype));
+      };
+      const auto product = [&](uint64_t seed, DType dtype) {
+        return matmul(factor(rows, depth, seed, dtype), factor(depth, cols, 1, dtype));
+      };
+      const Node other = given(random_tensor({rows, cols}, 2));
+      EXPECT_TRUE(matches_the_interpreter(
+          {product(3, DType::f32), tanh(product(4, DType::f32)) * other, product(5, DType::bf16)}))
+          << rows << " x " << depth << " x " << cols;
+    }
+  }
+}
+
+TEST_F(GeneratedCode, StoresProductsIntoUnevenRowsAndSlidesWindowsOverAnyNumberOfRows) {
+  for (const int64_t side : {3, 8, 12, 19}) {
+    for (const int64_t channels : {5, 40, 70}) {
+      const Node images = given(random_tensor({2, 6, side, side}, 1));
+      const Node wide = relu(nn::Conv2d("wide", 6, channels, 1)(images));
+      const nn::Conv2d each("each", channels, channels, 3, {.padding = 1, .groups = channels});
+      const Node narrow = nn::Conv2d("narrow", channels, 6, 1)(clip(each(wide), 0, 6)) + images;
+      EXPECT_TRUE(
+          matches_the_interpreter({narrow, gradients(reduce_sum(square(narrow)), {images})[0]}))
+          << side << ", " << channels;
+    }
+  }
+}
+
 TEST_F(GeneratedCode, TrainsAModelToTheInterpretersBits) {
   const Node images = given(random_tensor({3, 20, 9, 9}, 1));
   const Node features = gelu(nn::Conv2d("conv", 20, 20, 3, {.padding = 1, .groups = 20})(images));

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <weft/runtime/cpu/product/matmul_strategy.h>
+#include <weft/runtime/cpu/product/packed_factor.h>
+
+namespace weft::detail::cpu {
+
+/// A stretch of a product's depth.
+struct DepthPass {
+  int64_t first;
+  int64_t depth;
+  bool is_first;
+  bool is_last;
+};
+
+/// Gives each block of a product its part of the right factor, as panels. They were packed by
+/// another kernel or in an earlier step of a loop, or else are packed now.
+class RightPanels {
+ public:
+  /// `keeps` says whether a loop may keep them from step to step.
+  RightPanels(const Matmul& core, const View& factor, const Gemm& gemm,
+              const MatmulStrategy& strategy, bool keeps, const Target& target);
+
+  int64_t scratch_bytes() const;
+  /// The bytes from one row of the factor to the next, if its rows can stand for those of the
+  /// panels, and are so few that packing would not pay.
+  std::optional<int64_t> step_in_place() const { return step_in_place_; }
+
+  /// Comes before the blocks.
+  void begin(const Frame& frame) const;
+  /// For the block at `index`.
+  Panels of(const Frame& frame, std::byte* scratch, const Index& index,
+            const DepthPass& pass) const;
+  /// Where that starts in the factor itself.
+  const std::byte* in_place(const Frame& frame, const Index& index, const DepthPass& pass) const;
+  /// What the next pass reads, or else the next block, unless that is expected in the cache.
+  MemoryRows next(const Frame& frame, const Index& index, const DepthPass& pass) const;
+
+ private:
+  bool can_stay_in_place() const;
+  Panels packed_from(const Frame& frame, const Index& index, int64_t first, int64_t col) const;
+  const std::byte* column_at(const Frame& frame, const Index& index, int64_t col) const;
+
+  View factor_;
+  int batch_axes_;
+  FlatAxes depth_;
+  int64_t bytes_;  // Of a packed element.
+  const Gemm& gemm_;
+  const MatmulStrategy& strategy_;
+  const Tiling& blocks_;
+  WholePanels whole_;
+  bool is_packed_;  // By another kernel.
+  mutable std::optional<LoopMemory::Share> kept_;
+  std::optional<int64_t> step_in_place_;
+};
+
+}  // namespace weft::detail::cpu
