@@ -22,6 +22,8 @@ target_include_directories(weft_graph_building PRIVATE "${WEFT_INCLUDE_DIR}")
 
 add_library(weft ${sources})
 add_library(weft::weft ALIAS weft)
+# Only the vector loops gain by -O3.
+target_compile_options(weft PRIVATE $<$<CONFIG:Release>:-O2>)
 # All that is installed.
 add_custom_target(weft_libraries DEPENDS weft)
 foreach(target weft weft_graph_building)
@@ -57,6 +59,9 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
 endif()
 weft_add_levels(weft_vector_loops CHOOSER weft HIGHER avx2 avx512 SOURCES ${vector_sources}
                 OPTIONS ${vector_options} LIBRARIES Random123::Random123)
+# These take long enough to be worth a processor each.
+set_source_files_properties(runtime/cpu/vector/reduce_loops.cpp runtime/cpu/vector/scalar_loops.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Interleaves independent chains of arithmetic, which the processor's own window is too small for.
 set_source_files_properties(runtime/cpu/vector/reduce_loops.cpp PROPERTIES COMPILE_OPTIONS
   "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")

@@ -24,7 +24,7 @@ endfunction()
 
 # Most of a small file's compile time goes to the templates that it shares with its neighbours, so
 # the sources of each folder, with its subfolders, are compiled as one, but for the largest parts
-# of the runtime. -DCMAKE_UNITY_BUILD=OFF compiles each by itself.
+# of the runtime. The small folders beside nn/ join it. -DCMAKE_UNITY_BUILD=OFF compiles each by itself.
 function(weft_compile_by_folder target)
   if(DEFINED CMAKE_UNITY_BUILD AND NOT CMAKE_UNITY_BUILD)
     return()
@@ -36,6 +36,7 @@ function(weft_compile_by_folder target)
     cmake_path(ABSOLUTE_PATH source)
     cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE relative)
     string(REGEX MATCH "^runtime/(cpu|lower|passes)/|^[a-z_0-9]+/" folder "${relative}")
+    string(REGEX REPLACE "^(autodiff|transforms|solvers)/" "nn/" folder "${folder}")
     string(MAKE_C_IDENTIFIER "${folder}sources" group)
     set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
   endforeach()
