@@ -34,8 +34,9 @@ struct ProductProgram {
 struct ProductCall {
   static constexpr int kMostOperands = 16;
   static constexpr int kDepthPerFetch = 4;
+  static constexpr int kLinesPerFetch = 2;
 
-  /// Rows of memory that a later call needs. One address in them is fetched at a time.
+  /// Rows of memory that a later call needs. Each fetch moves on by `step` bytes.
   struct Ahead {
     intptr_t next = 0;
     intptr_t row_end = std::numeric_limits<intptr_t>::max();

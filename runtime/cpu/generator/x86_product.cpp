@@ -235,7 +235,8 @@ class ProductWriter : public X86Lanes {
 
   void fetch_ahead() {
     Xbyak::Label in_row;
-    prefetcht1(ptr[fetched_]);
+    for (int line = 0; line < ProductCall::kLinesPerFetch; ++line)
+      prefetcht1(ptr[fetched_ + size_t{kLineBytes} * line]);
     add(fetched_, ahead(offsetof(ProductCall::Ahead, step)));
     cmp(fetched_, ahead(offsetof(ProductCall::Ahead, row_end)));
     jl(in_row);

@@ -26,7 +26,8 @@ ProductCall::Ahead spread(const MemoryRows& rows, int64_t fetches) {
           .row_end = first_line + row_bytes,
           .gap = rows.stride - row_bytes,
           .stride = rows.stride,
-          .step = std::min(kAlignment, ceil_div(rows.count * row_bytes, fetches))};
+          .step = std::min(ProductCall::kLinesPerFetch * kAlignment,
+                           ceil_div(rows.count * row_bytes, fetches))};
 }
 
 }  // namespace

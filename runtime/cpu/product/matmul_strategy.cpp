@@ -10,6 +10,8 @@ namespace {
 constexpr int64_t kMaxDepth = 512;
 constexpr int64_t kMaxSide = 512;
 constexpr int64_t kPanelsBytes = 256 << 10;
+constexpr int64_t kStreamedBytes = 48 << 10;
+constexpr int64_t kSmallLeftBytes = 128 << 10;
 constexpr int64_t kSumsBytes = 128 << 10;
 constexpr int64_t kMaxParts = 16;
 constexpr int64_t kLeastDepthPerPart = 256;
@@ -59,8 +61,14 @@ MatmulStrategy::MatmulStrategy(const Extents& dims, int64_t results, int64_t dep
 
   // Each block packs its rows of a transposed A again, so there wide blocks are worth leaving L2.
   const int64_t room = is_left_transposed ? 4 : 1;
+  // A block fetches the panels of the next, and so only a thread's first one waits for memory. That
+  // should be narrow, if reading A again costs little.
+  const bool streams = has_large_right_factor && !is_left_transposed &&
+                       rows * depth_per_pass * element_bytes <= kSmallLeftBytes;
+  const int64_t one_panel = gemm.register_cols * depth_per_pass * element_bytes;
+  const int64_t panels_bytes = streams ? std::max(kStreamedBytes, one_panel) : room * kPanelsBytes;
   int64_t across =
-      ceil_div(cols, std::min(kMaxSide, room * kPanelsBytes / element_bytes / depth_per_pass));
+      ceil_div(cols, std::min(kMaxSide, panels_bytes / element_bytes / depth_per_pass));
   // Between passes the sums wait in L2 too.
   const int64_t waiting_rows = room * kSumsBytes / element_bytes / ceil_div(cols, across);
   int64_t down = ceil_div(rows, takes_one_pass ? kMaxSide : std::min(waiting_rows, kMaxSide));
