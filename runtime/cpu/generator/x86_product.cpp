@@ -5,6 +5,7 @@
 #include <weft/runtime/cpu/generator/x86_lanes.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace weft::detail::cpu {
 namespace {
@@ -193,9 +194,10 @@ class ProductWriter : public X86Lanes {
     }
   }
 
+  // A store to a line that another core has would hold up all the stores after it.
   void fetch_large_operands(int vectors) {
     std::vector<bool> is_fetched(product_.operands.size());
-    for (const LaneInstruction& instruction : program_.code) {
+    for (const LaneInstruction& instruction : std::views::reverse(program_.code)) {
       const LaneAccess& access = instruction.access;
       if (access.element_bytes == 0 || !product_.operands[access.pointer].is_large ||
           is_fetched[access.pointer]) {
@@ -205,7 +207,9 @@ class ProductWriter : public X86Lanes {
       // The last vector of each line, since a row need not start where a line does.
       const int per_line = kLineBytes / (lanes_ * access.element_bytes);
       for (const Position at : positions(0, vectors)) {
-        if ((vectors - 1 - at.vector) % per_line == 0) prefetcht0(address_of(access, at));
+        if ((vectors - 1 - at.vector) % per_line != 0) continue;
+        const Xbyak::Address line = address_of(access, at);
+        instruction.kind == Op::store ? prefetchw(line) : prefetcht0(line);
       }
     }
   }

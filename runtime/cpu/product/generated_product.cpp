@@ -1,5 +1,6 @@
 #include <weft/graph/view_algebra.h>
 #include <weft/runtime/cpu/generator/generate_runs.h>
+#include <weft/runtime/cpu/generator/x86_writer.h>
 #include <weft/runtime/cpu/product/generated_product.h>
 #include <weft/runtime/ir/stage_builder.h>
 
@@ -40,6 +41,8 @@ std::optional<GeneratedProduct> GeneratedProduct::of(const Stage* map, int batch
   ProductProgram& program = product.program_;
   const int lanes = target.code->lanes();
   program.vectors = static_cast<int>(gemm.register_cols / lanes);
+  // With some choices of -march, the other loops have wider vectors than generated code.
+  if (gemm.register_rows * program.vectors >= most_registers(lanes)) return std::nullopt;
   program.last_cols = static_cast<int>(cols % gemm.register_cols);
   program.bytes_per_step = static_cast<int>(step_bytes);
   if (map != nullptr && !product.take_map(*map, target)) return std::nullopt;
@@ -51,7 +54,7 @@ std::optional<GeneratedProduct> GeneratedProduct::of(const Stage* map, int batch
 bool GeneratedProduct::take_map(Stage map, const Target& target) {
   constexpr size_t kMostInstructions = 160;  // Each is written once for each sum of a block.
   constexpr int64_t kLongestRowBytes = 1 << 26;
-  constexpr int64_t kLargeBytes = 1 << 20;
+  constexpr int64_t kLargeBytes = 64 << 10;
   expand_additions(map, target.buffers);
   const int col_axis = static_cast<int>(map.dims.size()) - 1;
   const Tiling one_row{map.dims, col_axis - 1, col_axis, 1, map.dims.back()};
@@ -132,17 +135,34 @@ void GeneratedProduct::run(const Frame& frame, std::byte* scratch,
   call.adds = strip.adds;
   call.finishes = strip.finished != nullptr;
   if (call.finishes) point_at(frame, *strip.finished, reinterpret_cast<int64_t*>(scratch), call);
-  if (strip.ahead.count > 0) {
-    const int64_t blocks =
-        ceil_div(strip.left.rows, gemm_.register_rows) * ceil_div(strip.cols, gemm_.register_cols);
-    call.ahead = spread(strip.ahead, blocks * ceil_div(call.depth, ProductCall::kDepthPerFetch));
-  } else {
-    call.ahead.next = reinterpret_cast<intptr_t>(&call);
+  run_blocks(strip, call);
+}
+
+// The blocks are shared out among what is to be fetched.
+void GeneratedProduct::run_blocks(const ProductStrip& strip, ProductCall& call) const {
+  std::array<EqualBlocks, 2> left = blocks_for(strip.left.rows, gemm_.register_rows);
+  const auto run_next = [&](int64_t count) {
+    for (EqualBlocks& blocks : left) {
+      call.blocks = std::min(count, blocks.count);
+      count -= call.blocks;
+      blocks.count -= call.blocks;
+      if (call.blocks > 0) code_->blocks_at(positions_[blocks.rows])(&call);
+    }
+  };
+  int64_t blocks = left[0].count + left[1].count;
+  int64_t bytes = 0;
+  for (const MemoryRows& rows : strip.ahead) bytes += rows.bytes();
+  call.ahead.next = reinterpret_cast<intptr_t>(&call);
+  for (const MemoryRows& rows : strip.ahead) {
+    if (rows.bytes() == 0 || blocks == 0) continue;
+    const int64_t count = ceil_div(blocks * rows.bytes(), bytes);
+    call.ahead = spread(rows, count * ceil_div(strip.cols, gemm_.register_cols) *
+                                  ceil_div(call.depth, ProductCall::kDepthPerFetch));
+    run_next(count);
+    blocks -= count;
+    bytes -= rows.bytes();
   }
-  for (const EqualBlocks& blocks : blocks_for(strip.left.rows, gemm_.register_rows)) {
-    call.blocks = blocks.count;
-    if (blocks.count > 0) code_->blocks_at(positions_[blocks.rows])(&call);
-  }
+  run_next(blocks);
 }
 
 }  // namespace weft::detail::cpu

@@ -14,7 +14,7 @@ struct ProductStrip {
   LeftFactor left;
   Panels panels;
   int64_t cols;
-  MemoryRows ahead;                 ///< What to fetch meanwhile.
+  std::array<MemoryRows, 2> ahead;  ///< What to fetch meanwhile.
   const Epilogue::Block* finished;  ///< Null unless the map is to run.
 };
 
@@ -48,6 +48,7 @@ class GeneratedProduct {
       : code_(&code), batch_axes_(batch_axes), gemm_(gemm), positions_(gemm.register_rows + 1) {}
 
   bool take_map(Stage map, const Target& target);
+  void run_blocks(const ProductStrip& strip, ProductCall& call) const;
   void point_at(const Frame& frame, const Epilogue::Block& block, int64_t* tables,
                 ProductCall& call) const;
 

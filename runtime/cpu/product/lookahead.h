@@ -13,6 +13,7 @@ struct MemoryRows {
   int64_t count = 0;
   int64_t stride = 0;
 
+  int64_t bytes() const { return count * row_bytes; }
   /// The share of them that goes with `[first, end)` of `total`.
   MemoryRows share(int64_t first, int64_t end, int64_t total) const {
     if (count == 0) return {};

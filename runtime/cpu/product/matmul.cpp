@@ -179,6 +179,7 @@ class MatmulKernel final : public CpuKernel {
       const Panels panels = generated_ && right_.step_in_place()
                                 ? Panels{right_.in_place(frame, index, pass), 1}
                                 : right_.of(frame, scratch + panels_at_, index, pass);
+      const int64_t next_first = pass.is_last ? 0 : pass.first + pass.depth;
       const MemoryRows next_panels = right_.next(frame, index, pass);
       for (row = top; row < bottom; row += strip_rows_) {
         const int64_t rows = std::min(strip_rows_, bottom - row);
@@ -190,13 +191,30 @@ class MatmulKernel final : public CpuKernel {
                                                 plain_result_->strides[blocks_.row_axis], 1}
                                          : Tile{sums + kept_row * stride_ * bytes_, stride_, 1};
         const Epilogue::Block block = block_at(index, rows);
+        const MemoryRows next_left = row + rows < bottom
+                                         ? scattered_strip(a, row + rows, pass.first)
+                                         : scattered_strip(a, top, next_first);
         multiply(frame, scratch,
-                 {strip, !pass.is_first, left, panels, cols,
-                  next_panels.share(row - top, row - top + rows, bottom - top),
+                 {strip,
+                  !pass.is_first,
+                  left,
+                  panels,
+                  cols,
+                  {next_panels.share(row - top, row - top + rows, bottom - top), next_left},
                   blocks_run_the_map() && pass.is_last ? &block : nullptr});
       }
     });
     row = top;
+  }
+
+  // What packing reads of a transposed A, a few lines of each of many rows. Nothing of any other.
+  MemoryRows scattered_strip(const std::byte* a, int64_t row, int64_t first) const {
+    if (!packs_left_ || !is_left_transposed() || !a_rows_.is_even() || !a_depth_.is_even())
+      return {};
+    const int64_t bytes = size_of(a_.dtype);
+    const int64_t stride = a_depth_.inner_stride() * bytes;
+    return {a + row * bytes + first * stride, std::min(strip_rows_, a_rows_.count() - row) * bytes,
+            std::min(strategy_.depth_per_pass, a_depth_.count() - first), stride};
   }
 
   void multiply(const Frame& frame, std::byte* scratch, const ProductStrip& strip) const {
@@ -204,7 +222,7 @@ class MatmulKernel final : public CpuKernel {
     Lookahead ahead;
     const Epilogue* const map = epilogue_ && strip.finished != nullptr ? &*epilogue_ : nullptr;
     if (map != nullptr) map->look_ahead(frame, *strip.finished, ahead);
-    ahead.add(strip.ahead);
+    for (const MemoryRows& rows : strip.ahead) ahead.add(rows);
     gemm_.multiply(strip.sums, strip.adds, strip.left, strip.panels, strip.cols, ahead);
     if (map != nullptr) map->run(frame, scratch, *strip.finished, strip.sums.data);
   }
