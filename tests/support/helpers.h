@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weft/testing.h>
 #include <weft/weft.h>
 
 #include <gmock/gmock.h>
