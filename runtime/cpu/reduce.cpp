@@ -23,6 +23,20 @@ std::optional<View> plain_result(const Stage& after, const ReduceStrategy& strat
   return fits ? view : std::nullopt;
 }
 
+// Whether each group reads all of a large operand again, as the taps of a depthwise convolution do
+// for their gradients. With many parts, one part of it stays in the cache for all groups.
+bool groups_share_input(const Stage& before, const ReduceStrategy& strategy, const Target& target) {
+  constexpr int64_t kLargeBytes = 512 << 10;
+  const Tiling& tiling = strategy.tiling;
+  return std::ranges::any_of(before.loads, [&](const View& view) {
+    const auto repeats_it = [&](int axis) {
+      return view.strides[axis] == 0 && tiling.dims[axis] > tiling.step(axis);
+    };
+    return bytes_behind(view, target.buffers) >= kLargeBytes &&
+           std::ranges::any_of(strategy.kept, repeats_it);
+  });
+}
+
 class ReduceKernel final : public RowKernel {
  public:
   ReduceKernel(const Reduce& core, Kernel& kernel, const Target& target)
@@ -32,6 +46,9 @@ class ReduceKernel final : public RowKernel {
         groups_(strategy_.tiling, strategy_.kept),
         tiles_(strategy_.tiling, strategy_.reduced),
         plain_result_(plain_result(kernel.after, strategy_, loops_)),
+        wanted_parts_(groups_share_input(kernel.before, strategy_, target)
+                          ? kWantedTasks
+                          : ceil_div(kWantedTasks, groups_.count())),
         before_(std::move(kernel.before), strategy_.tiling, target),
         after_(std::move(kernel.after), strategy_.output_tiling(), target) {
     const int64_t elements = element_count(strategy_.tiling.dims);
@@ -44,9 +61,9 @@ class ReduceKernel final : public RowKernel {
     }
     tiles_per_block_ = ceil_div(kMergesInTurn, merges_per_tile);
     const int64_t inputs_per_output = elements / groups_.count() / outputs;
-    parts_ = std::max<int64_t>(1, std::min({ceil_div(kWantedTasks, groups_.count()), tiles_.count(),
-                                            work_ / groups_.count() / kLeastWorkPerPart,
-                                            inputs_per_output / kLeastInputsPerPart}));
+    parts_ = std::max<int64_t>(
+        1, std::min({wanted_parts_, tiles_.count(), work_ / groups_.count() / kLeastWorkPerPart,
+                     inputs_per_output / kLeastInputsPerPart}));
     plane_bytes_ = round_up((outputs * side_by_side_ + loops_.lanes) * element_bytes_);
     state_bytes_ = plane_bytes_ * loops_.planes;
   }
@@ -219,6 +236,7 @@ class ReduceKernel final : public RowKernel {
   Grid groups_;
   Grid tiles_;
   std::optional<View> plain_result_;
+  int64_t wanted_parts_;
   TileProgram before_;
   TileProgram after_;
   int64_t work_;
