@@ -46,6 +46,13 @@ void X86Lanes::write_mask() {
   }
 }
 
+void X86Lanes::write_mask(int lanes) {
+  masked_lanes_ = lanes;
+  if (lanes == 0) return;
+  mov(eax, lanes);
+  write_mask();
+}
+
 void X86Lanes::write_program(std::span<const Position> group, Part part) {
   group_ = group;
   part_ = part;
@@ -227,6 +234,18 @@ void X86Lanes::write_store(const LaneInstruction& instruction) {
   bytes == 2 ? vpmovdw(to, kept) : vpmovdb(to, kept);
 }
 
+// The masked store of AVX2 is slow on AMD's processors.
+void X86Lanes::write_store_in_pieces(const Xbyak::RegExp& to, const Xmm& value, int lanes) {
+  const bool fills_a_half = lanes >= 4;
+  if (fills_a_half) vmovups(ptr[to], Xmm(value.getIdx()));
+  if (lanes > 4) vextractf128(xmm1, Xbyak::Ymm(value.getIdx()), 1);
+  const Xmm rest = fills_a_half ? xmm1 : Xmm(value.getIdx());
+  const Xbyak::RegExp after = to + (fills_a_half ? 16 : 0);
+  if (lanes % 4 == 1) vmovss(ptr[after], rest);
+  if (lanes % 4 >= 2) vmovlps(ptr[after], rest);
+  if (lanes % 4 == 3) vextractps(ptr[after + 8], rest, 2);
+}
+
 // A narrow value is in the first spare register.
 void X86Lanes::write_store_without_masks(const Xbyak::Address& to, const Xmm& value, int bytes) {
   if (part_ == Part::first_lane) {
@@ -234,6 +253,7 @@ void X86Lanes::write_store_without_masks(const Xbyak::Address& to, const Xmm& va
     return bytes == 2 ? vpextrw(to, xmm0, 0) : vpextrb(to, xmm0, 0);
   }
   if (part_ == Part::masked) {
+    if (masked_lanes_) return write_store_in_pieces(to.getRegExp(), value, *masked_lanes_);
     vmovups(ymm1, saved_mask());
     return vmaskmovps(to, ymm1, value);
   }

@@ -48,6 +48,8 @@ class X86Lanes : public Xbyak::CodeGenerator {
 
   /// Makes `Part::masked` the first eax lanes. It overwrites ecx.
   void write_mask();
+  /// The same for a number that is known already.
+  void write_mask(int lanes);
   /// Writes the program for all of `group`, whose instructions alternate to hide their latency.
   void write_program(std::span<const Position> group, Part part);
   /// Comes last.
@@ -90,12 +92,14 @@ class X86Lanes : public Xbyak::CodeGenerator {
   void write_choice(const Xmm& to, const LaneInstruction& instruction);
   void write_load(const Xmm& to, const LaneAccess& access);
   void write_store(const LaneInstruction& instruction);
+  void write_store_in_pieces(const Xbyak::RegExp& to, const Xmm& value, int lanes);
   void write_store_without_masks(const Xbyak::Address& to, const Xmm& value, int bytes);
 
   const LaneRegisters registers_;
   std::vector<Xbyak::Label> constants_;
   Xbyak::Label lane_numbers_;
   std::span<const Position> group_;
+  std::optional<int> masked_lanes_;
   Part part_ = Part::whole;
   int member_ = 0;  // Of the group: the one that is being written.
 };

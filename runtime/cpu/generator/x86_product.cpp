@@ -89,8 +89,7 @@ class ProductWriter : public X86Lanes {
     sub(rsp, kStackBytes);
     and_(rsp, -kLineBytes);
     mov(callers_stack(), rax);
-    mov(eax, product_.last_cols % lanes_);
-    write_mask();
+    write_mask(product_.last_cols % lanes_);
     mov(rdx, field(offsetof(ProductCall, depth_offsets)));
     mov(rax, field(offsetof(ProductCall, depth)));
     lea(unrolled_end_, ptr[rdx + rax * kOffsetBytes]);

@@ -29,12 +29,13 @@ class MatmulKernel final : public CpuKernel {
   void run(const Frame& frame) const override {
     right_.begin(frame);
     if (strategy_.parts > 1) return run_in_parts(frame);
-    const int64_t work = strategy_.work + element_count(blocks_.dims) * work_of_map();
-    frame.parallel_for(grid_.count(), work, [&](int64_t begin, int64_t end, std::byte* scratch) {
-      Index index;
-      grid_.for_each(begin, end, index,
-                     [&] { run_block(frame, scratch, index, 0, scratch + sums_at_); });
-    });
+    frame.parallel_for(grid_.count(), strategy_.work + work_of_map_,
+                       [&](int64_t begin, int64_t end, std::byte* scratch) {
+                         Index index;
+                         grid_.for_each(begin, end, index, [&] {
+                           run_block(frame, scratch, index, 0, scratch + sums_at_);
+                         });
+                       });
   }
 
  private:
@@ -60,6 +61,8 @@ class MatmulKernel final : public CpuKernel {
     if (generated_) generate_for_each_strip();
     if (strategy_.parts > 1 || (!plain_result_ && !generated_))
       epilogue_.emplace(std::move(map), batch_axes_, strip_rows_, blocks_.cols, stride_, target);
+    if (generated_) work_of_map_ = element_count(blocks_.dims) * generated_->work();
+    if (epilogue_) work_of_map_ = element_count(blocks_.dims) * epilogue_->work();
     lay_out_scratch();
   }
 
@@ -78,11 +81,6 @@ class MatmulKernel final : public CpuKernel {
   }
 
   bool blocks_run_the_map() const { return strategy_.parts == 1 && !plain_result_; }
-
-  int64_t work_of_map() const {
-    if (epilogue_) return epilogue_->work();
-    return generated_ ? generated_->work() : 0;
-  }
 
   std::optional<GeneratedProduct> generate(const Stage& map, const Target& target) const {
     if (has_pairs_ || arithmetic_dtype(a_.dtype) != DType::f32) return std::nullopt;
@@ -146,11 +144,12 @@ class MatmulKernel final : public CpuKernel {
       });
     };
     frame.parallel_for(parts * blocks, strategy_.work, sum_parts);
-    frame.parallel_for(blocks, element_count(blocks_.dims) * (parts + work_of_map()), join_parts);
+    frame.parallel_for(blocks, element_count(blocks_.dims) * parts + work_of_map_, join_parts);
   }
 
   template <class Visit>
   void for_each_pass(int64_t part, const Visit& visit) const {
+    if (strategy_.takes_one_pass) return visit(DepthPass{0, a_depth_.count(), true, true});
     const int64_t begin = a_depth_.count() * part / strategy_.parts;
     const int64_t end = a_depth_.count() * (part + 1) / strategy_.parts;
     for (int64_t k = begin; k < end; k += strategy_.depth_per_pass) {
@@ -244,6 +243,7 @@ class MatmulKernel final : public CpuKernel {
   std::optional<GeneratedProduct> generated_;
   int64_t strip_rows_;
   std::optional<Epilogue> epilogue_;  // Where there is a map that generated code does not run.
+  int64_t work_of_map_ = 0;
   // The parts of a thread's scratch, after that of the map.
   int64_t tables_at_ = 0;
   int64_t panels_at_ = 0;

@@ -10,7 +10,7 @@ namespace {
 constexpr int64_t kMaxDepth = 512;
 constexpr int64_t kMaxSide = 512;
 constexpr int64_t kPanelsBytes = 256 << 10;
-constexpr int64_t kStreamedBytes = 48 << 10;
+constexpr int64_t kNarrowBytes = 48 << 10;
 constexpr int64_t kSmallLeftBytes = 128 << 10;
 constexpr int64_t kSumsBytes = 128 << 10;
 constexpr int64_t kMaxParts = 16;
@@ -33,6 +33,16 @@ int64_t evenest_cuts(int64_t length, int64_t unit, int64_t cuts, int64_t shares)
     if (most_for_one(count) < most_for_one(best)) best = count;
   }
   return best;
+}
+
+// A block fetches the next one's part of a large B, which shares L2 with its own. Only a thread's
+// first block waits for memory, so that should be narrow if reading A again costs little.
+int64_t widest_streamed_block(int64_t rows, int64_t col_bytes, const Gemm& gemm) {
+  constexpr int64_t kLeastPanels = 4;
+  if (rows * col_bytes <= kSmallLeftBytes)
+    return std::max(kNarrowBytes / col_bytes, gemm.register_cols);
+  return std::clamp(kLeastPanels * gemm.register_cols, kPanelsBytes / 2 / col_bytes,
+                    kPanelsBytes / col_bytes);
 }
 
 }  // namespace
@@ -61,14 +71,11 @@ MatmulStrategy::MatmulStrategy(const Extents& dims, int64_t results, int64_t dep
 
   // Each block packs its rows of a transposed A again, so there wide blocks are worth leaving L2.
   const int64_t room = is_left_transposed ? 4 : 1;
-  // A block fetches the panels of the next, and so only a thread's first one waits for memory. That
-  // should be narrow, if reading A again costs little.
-  const bool streams = has_large_right_factor && !is_left_transposed &&
-                       rows * depth_per_pass * element_bytes <= kSmallLeftBytes;
-  const int64_t one_panel = gemm.register_cols * depth_per_pass * element_bytes;
-  const int64_t panels_bytes = streams ? std::max(kStreamedBytes, one_panel) : room * kPanelsBytes;
-  int64_t across =
-      ceil_div(cols, std::min(kMaxSide, panels_bytes / element_bytes / depth_per_pass));
+  const int64_t col_bytes = depth_per_pass * element_bytes;
+  const int64_t widest = has_large_right_factor && !is_left_transposed
+                             ? widest_streamed_block(rows, col_bytes, gemm)
+                             : room * kPanelsBytes / col_bytes;
+  int64_t across = ceil_div(cols, std::min(kMaxSide, widest));
   // Between passes the sums wait in L2 too.
   const int64_t waiting_rows = room * kSumsBytes / element_bytes / ceil_div(cols, across);
   int64_t down = ceil_div(rows, takes_one_pass ? kMaxSide : std::min(waiting_rows, kMaxSide));
@@ -86,9 +93,9 @@ MatmulStrategy::MatmulStrategy(const Extents& dims, int64_t results, int64_t dep
     int64_t& cuts = by_rows ? down : across;
     while (cuts < (by_rows ? most_down : most_across) && !is_balanced(batches * parts * cuts))
       ++cuts;
+    const int64_t unit = by_rows ? gemm.register_rows : gemm.register_cols;
     if (shares > 1 && batches * parts == 1)
-      cuts = evenest_cuts(by_rows ? rows : cols, by_rows ? gemm.register_rows : gemm.register_cols,
-                          cuts, shares);
+      cuts = evenest_cuts(by_rows ? rows : cols, unit, cuts, shares);
   }
   // Many threads get blocks that are about square, which read the least.
   while (shares > kFewThreads && batches * parts * down * across < kLeastTasksPerThread * shares &&

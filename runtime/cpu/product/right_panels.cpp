@@ -55,11 +55,12 @@ const std::byte* RightPanels::in_place(const Frame& frame, const Index& index,
 }
 
 MemoryRows RightPanels::next(const Frame& frame, const Index& index, const DepthPass& pass) const {
+  if (!strategy_.has_large_right_factor || kept_) return {};
   const int64_t first = pass.is_last ? 0 : pass.first + pass.depth;
   const int64_t col = index[blocks_.col_axis] + (pass.is_last ? blocks_.cols : 0);
   const int64_t cols = std::min(blocks_.cols, factor_.dims.back() - col);
   const int64_t depth = std::min(strategy_.depth_per_pass, depth_.count() - first);
-  if (!strategy_.has_large_right_factor || cols <= 0 || kept_) return {};
+  if (cols <= 0) return {};
   if (is_packed_) {
     const int64_t row_bytes = gemm_.register_cols * bytes_;
     return {packed_from(frame, index, first, col).data, depth * row_bytes,
