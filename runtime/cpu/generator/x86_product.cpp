@@ -5,7 +5,6 @@
 #include <weft/runtime/cpu/generator/x86_lanes.h>
 
 #include <algorithm>
-#include <ranges>
 
 namespace weft::detail::cpu {
 namespace {
@@ -196,7 +195,8 @@ class ProductWriter : public X86Lanes {
   // A store to a line that another core has would hold up all the stores after it.
   void fetch_large_operands(int vectors) {
     std::vector<bool> is_fetched(product_.operands.size());
-    for (const LaneInstruction& instruction : std::views::reverse(program_.code)) {
+    for (size_t value = program_.code.size(); value-- > 0;) {
+      const LaneInstruction& instruction = program_.code[value];
       const LaneAccess& access = instruction.access;
       if (access.element_bytes == 0 || !product_.operands[access.pointer].is_large ||
           is_fetched[access.pointer]) {

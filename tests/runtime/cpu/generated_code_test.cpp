@@ -145,8 +145,11 @@ TEST_F(GeneratedCode, MultipliesBlocksOfEachShapeWithShortAndLongMaps) {
 }
 
 TEST_F(GeneratedCode, MultipliesInPassesAndPartsFromEachLayoutOfTheFactors) {
-  for (const auto [rows, depth, cols] :
-       {std::array<int64_t, 3>{301, 530, 70}, {20, 2100, 64}, {530, 40, 600}, {70, 1100, 700}}) {
+  for (const Extents& sizes : {Extents{301, 530, 70}, Extents{20, 2100, 64}, Extents{530, 40, 600},
+                               Extents{70, 1100, 700}}) {
+    const int64_t rows = sizes[0];
+    const int64_t depth = sizes[1];
+    const int64_t cols = sizes[2];
     for (const bool turns : {false, true}) {
       const auto factor = [&](int64_t down, int64_t across, uint64_t seed, DType dtype) {
         return turns ? transpose(given(random_tensor({across, down}, seed, dtype)))
