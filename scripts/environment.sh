@@ -59,8 +59,10 @@ need_packages() {
     as_root=(sudo)
   fi
   say "Installing with apt-get: ${missing[*]}"
-  quietly "${as_root[@]}" apt-get update -qq &&
-    quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  # Two commands of ./dev may run at once, and apt-get would refuse the second.
+  local apt=(flock "${BASH_SOURCE[0]}" "${as_root[@]}")
+  quietly "${apt[@]}" apt-get update -qq &&
+    quietly "${apt[@]}" env DEBIAN_FRONTEND=noninteractive \
       apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 

@@ -26,7 +26,7 @@ DECLARED = re.compile(
 )
 UNNAMED_NAMESPACE = re.compile(r"^namespace \{$.*?^\}  // namespace$", re.MULTILINE | re.DOTALL)
 INCLUDES_A_NEIGHBOUR = re.compile(r'^#include "([^/]+"|\.\./)', re.MULTILINE)
-MAX_JOINED = 24
+MAX_JOINED = 48
 
 
 @dataclass
@@ -58,8 +58,7 @@ def tidy(file: Path, flags: tuple[str, ...]) -> str:
 def local_names(text: str) -> set[str]:
     """Those that another file may declare too."""
     local = "\n".join(UNNAMED_NAMESPACE.findall(text))
-    names = {"".join(match) for match in DECLARED.findall(local)}
-    return names | {"main"} if "int main(" in text else names
+    return {"".join(match) for match in DECLARED.findall(local)}
 
 
 def unit_folder(file: Path) -> Path:
@@ -90,12 +89,20 @@ def batches_of(jobs: list[tuple[Path, tuple[str, ...]]]) -> list[Batch]:
     return sorted(batches, key=lambda batch: -len(batch.files))
 
 
+def joined_text(files: list[Path]) -> bytes:
+    """Each main gets a name of its own. The build itself warns of any other missing return."""
+    return b"\n".join(
+        file.read_bytes().replace(b"int main(", b"int main_%d(" % number)
+        for number, file in enumerate(files)
+    )
+
+
 def tidy_batch(batch: Batch) -> str:
     if len(batch.files) > 1:
         with tempfile.TemporaryDirectory() as folder:
             joined = Path(folder) / "joined.cpp"
-            joined.write_bytes(b"\n".join(file.read_bytes() for file in batch.files))
-            report = tidy(joined, (*batch.flags, "-Wno-shadow"))
+            joined.write_bytes(joined_text(batch.files))
+            report = tidy(joined, (*batch.flags, "-Wno-shadow", "-Wno-return-type"))
         if not report:
             return ""
         cause = next((line for line in report.splitlines() if "error:" in line), report)

@@ -33,32 +33,39 @@ endfunction()
 
 list(TRANSFORM WEFT_FOLDERS APPEND "/*_test.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+list(FILTER sources EXCLUDE REGEX "/op_table_test\\.cpp$")
 add_executable(weft_tests ${sources})
 weft_test_target(weft_tests)
 target_compile_definitions(weft_tests PRIVATE WEFT_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(weft_tests PRIVATE weft::testing Threads::Threads Eigen3::Eigen nlohmann_json::nlohmann_json
                       $<IF:$<TARGET_EXISTS:weft_zlib>,weft_zlib,ZLIB::ZLIB>)
 
-# All that ctest runs.
-add_custom_target(weft_checks DEPENDS weft_tests weft_libraries)
+# Apart, since each process of the other tests would spend most of its time in listing these.
+add_executable(weft_op_table_tests ops/op_table_test.cpp)
+weft_test_target(weft_op_table_tests)
 
-gtest_discover_tests(weft_tests TEST_FILTER -Slow*:All/OpTable.* NO_PRETTY_VALUES
+# All that ctest runs.
+add_custom_target(weft_checks DEPENDS weft_tests weft_op_table_tests weft_libraries)
+
+gtest_discover_tests(weft_tests TEST_FILTER -Slow* NO_PRETTY_VALUES
                      DISCOVERY_MODE PRE_TEST)
 # The op table has a thousand short tests, and a process for each would take most of their time.
 foreach(shard RANGE 7)
-  add_test(NAME OpTable.Part${shard} COMMAND weft_tests --gtest_filter=All/OpTable.* --gtest_brief=1)
+  add_test(NAME OpTable.Part${shard} COMMAND weft_op_table_tests --gtest_brief=1)
   set_tests_properties(OpTable.Part${shard} PROPERTIES
                        ENVIRONMENT "GTEST_TOTAL_SHARDS=8;GTEST_SHARD_INDEX=${shard}"
                        FAIL_REGULAR_EXPRESSION " 0 tests from")
 endforeach()
 # The tests above take the best level that the processor has. A level that it lacks is not run.
 if(WEFT_HAS_ALL_LEVELS)
-  set(kernel_tests All/OpTable.* *Cpu* Approximations.* GeneratedCode.* ProductsOf* ProductsWith*
+  set(kernel_tests *Cpu* Approximations.* GeneratedCode.* ProductsOf* ProductsWith*
       RowRuns.* WholeAttention.* Winograd.*)
   list(JOIN kernel_tests : filter)
   foreach(level baseline avx2)
     add_test(NAME Level.${level} COMMAND weft_tests --gtest_filter=${filter} --gtest_brief=1)
-    set_tests_properties(Level.${level} PROPERTIES ENVIRONMENT WEFT_CPU_LEVEL=${level} COST 100)
+    add_test(NAME Level.${level}.OpTable COMMAND weft_op_table_tests --gtest_brief=1)
+    set_tests_properties(Level.${level} Level.${level}.OpTable
+                         PROPERTIES ENVIRONMENT WEFT_CPU_LEVEL=${level} COST 100)
   endforeach()
   add_test(NAME Level.KeepsItsCodeToItself COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
            "-DOBJECTS=$<TARGET_OBJECTS:weft_vector_loops_avx2>;$<TARGET_OBJECTS:weft_vector_loops_avx512>"

@@ -11,7 +11,7 @@ namespace {
 using namespace weft;
 
 // As in the peer, the batch is on the device already.
-Function compile(const bench::Workload& workload, size_t& bytes) {
+Function compiled_step(const bench::Workload& workload, size_t& bytes) {
   std::vector<Node> inputs;
   for (const Tensor& feed : workload.make_feeds()) {
     inputs.push_back(variable(fmt::format("input{}", inputs.size()), feed, {.trainable = false}));
@@ -47,7 +47,7 @@ int main() {
     for (const bool is_model : {true, false}) {
       for (const bench::Workload& workload : is_model ? bench::models() : bench::reductions()) {
         size_t bytes = 0;
-        const Function function = compile(workload, bytes);
+        const Function function = compiled_step(workload, bytes);
         bytes += function()[0].bytes().size();
         // A reduction's time is that of its kernels, without the copy of its result to the host.
         const double seconds =
