@@ -45,6 +45,13 @@ int64_t widest_streamed_block(int64_t rows, int64_t col_bytes, const Gemm& gemm)
                     kPanelsBytes / col_bytes);
 }
 
+// Each block packs its rows of a transposed A again, so there blocks are so many times as large.
+// Narrow vectors may even leave L2 for that, but the widest read panels faster than L3 gives them.
+int64_t room_beside_a_transposed_left(const Gemm& gemm, int64_t element_bytes) {
+  constexpr int64_t kWidestPanelBytes = 256;
+  return gemm.register_cols * element_bytes < kWidestPanelBytes ? 4 : 2;
+}
+
 }  // namespace
 
 int64_t count_parts(const Extents& dims, int64_t depth) {
@@ -69,8 +76,7 @@ MatmulStrategy::MatmulStrategy(const Extents& dims, int64_t results, int64_t dep
   has_large_right_factor = depth * cols * element_bytes > kPanelsBytes;
   work = batches * rows * round_up(cols, gemm.register_cols) * depth / kProductsPerOperation;
 
-  // Each block packs its rows of a transposed A again, so there wide blocks are worth leaving L2.
-  const int64_t room = is_left_transposed ? 4 : 1;
+  const int64_t room = is_left_transposed ? room_beside_a_transposed_left(gemm, element_bytes) : 1;
   const int64_t col_bytes = depth_per_pass * element_bytes;
   const int64_t widest = has_large_right_factor && !is_left_transposed
                              ? widest_streamed_block(rows, col_bytes, gemm)
