@@ -10,57 +10,80 @@ namespace {
 
 using namespace weft;
 
-// As in the peer, the batch is on the device already.
-Function compiled_step(const bench::Workload& workload, size_t& bytes) {
+enum class Kind : uint8_t { small_model, real_model, reduction };
+
+struct Prepared {
+  Function function;
+  std::vector<Tensor> feeds = {};
+  size_t bytes = 0;  // Of the inputs that lie on the device.
+};
+
+// As in the peer, only a real model takes each batch from the host.
+Prepared prepare(const bench::Workload& workload, Kind kind) {
+  Executor executor({.device = Device::cuda()});
+  const std::vector<Tensor> feeds = workload.make_feeds();
+  if (kind == Kind::real_model) return {workload.compile_for(executor, feeds), feeds};
   std::vector<Node> inputs;
-  for (const Tensor& feed : workload.make_feeds()) {
+  size_t bytes = 0;
+  for (const Tensor& feed : feeds) {
     inputs.push_back(variable(fmt::format("input{}", inputs.size()), feed, {.trainable = false}));
     bytes += feed.bytes().size();
   }
-  Executor executor({.device = Device::cuda()});
-  return workload.compile(executor, inputs);
+  return {workload.compile(executor, inputs), {}, bytes};
 }
 
-double seconds_per_step(const Function& step, const std::vector<Tensor>& feeds, int steps) {
+double seconds_per_step(const Prepared& step, int steps) {
   using Clock = std::chrono::steady_clock;
   std::vector<Tensor> results;
   std::vector<double> times(steps);
   for (double& time : times) {
     const Clock::time_point start = Clock::now();
-    step.run(feeds, results);
+    step.function.run(step.feeds, results);
     time = std::chrono::duration<double>(Clock::now() - start).count();
   }
   std::ranges::sort(times);
   return times[times.size() / 2];
 }
 
-void print_time(const std::string& name, double seconds, size_t bytes) {
-  fmt::print("{{\"workload\": \"{}\", \"median_us\": {:.1f}, \"bytes\": {}}}\n", name,
+void print_time(const bench::Workload& workload, Kind kind) {
+  const Prepared prepared = prepare(workload, kind);
+  const size_t bytes = prepared.bytes + prepared.function(prepared.feeds)[0].bytes().size();
+  // A reduction's time is that of its kernels, without the copy of its result to the host.
+  const double seconds = kind == Kind::reduction
+                             ? prepared.function.profile({}, 50).seconds()
+                             : seconds_per_step(prepared, kind == Kind::real_model ? 15 : 200);
+  fmt::print("{{\"workload\": \"{}\", \"median_us\": {:.1f}, \"bytes\": {}}}\n", workload.name,
              seconds * 1e6, bytes);
-  std::fflush(stdout);
+}
+
+void print_profile(const bench::Workload& workload, Kind kind) {
+  const Prepared prepared = prepare(workload, kind);
+  fmt::print("{}\n{}", workload.name, prepared.function.profile(prepared.feeds, 5).table());
 }
 
 }  // namespace
 
-int main() {
-  try {
-    for (const bool is_model : {true, false}) {
-      for (const bench::Workload& workload : is_model ? bench::models() : bench::reductions()) {
-        size_t bytes = 0;
-        const Function function = compiled_step(workload, bytes);
-        bytes += function()[0].bytes().size();
-        // A reduction's time is that of its kernels, without the copy of its result to the host.
-        const double seconds =
-            is_model ? seconds_per_step(function, {}, 300) : function.profile({}, 50).seconds();
-        print_time(workload.name, seconds, bytes);
-      }
+// usage: weft_bench_gpu [--profile] [WORKLOAD ...]
+int main(int argc, char** argv) {
+  std::vector<std::string> names(argv + 1, argv + argc);
+  const auto print = std::erase(names, "--profile") > 0 ? print_profile : print_time;
+  std::vector<std::pair<bench::Workload, Kind>> chosen;
+  for (const auto& [workloads, kind] : {std::pair(bench::gpu_sizes(), Kind::real_model),
+                                        std::pair(bench::models(), Kind::small_model),
+                                        std::pair(bench::reductions(), Kind::reduction)}) {
+    for (const bench::Workload& workload : workloads) {
+      if (names.empty() || std::ranges::count(names, workload.name) > 0)
+        chosen.emplace_back(workload, kind);
     }
-    // Each of their steps takes its batch from the host, in the peer too.
-    for (const bench::Workload& workload : bench::gpu_sizes()) {
-      const std::vector<Tensor> feeds = workload.make_feeds();
-      Executor executor({.device = Device::cuda()});
-      print_time(workload.name, seconds_per_step(workload.compile_for(executor, feeds), feeds, 21),
-                 0);
+  }
+  if (chosen.size() < names.size()) {
+    fmt::print(stderr, "error: not every name is that of a workload\n");
+    return 2;
+  }
+  try {
+    for (const auto& [workload, kind] : chosen) {
+      print(workload, kind);
+      std::fflush(stdout);
     }
   } catch (const Error& error) {
     fmt::print(stderr, "error: {}\n", error.what());
