@@ -1,7 +1,8 @@
 #include <weft/graph/half.h>
 #include <weft/graph/memory.h>
 #include <weft/runtime/cpu/vector/level.h>
-#include <weft/runtime/cpu/vector/simd.h>
+#include <weft/runtime/cpu/vector/reduce_groups.h>
+#include <weft/runtime/cpu/vector/reducers.h>
 
 #include <array>
 
@@ -61,11 +62,33 @@ class TypedDots {
     if constexpr (Part + 1 < kParts) add_part<Rows, Columns, Part + 1>(sums, a, a_stride, b, k);
   }
 
+  // What a block asks for meanwhile, in bytes from the start of each of its columns.
+  struct Fetching {
+    int64_t first;
+    int64_t step;  // For each unit of the depth.
+  };
+
+  template <int Rows, size_t Columns>
+  [[gnu::always_inline]] static void store_totals(const Vec<T> (&sums)[Rows][Columns], T* totals) {
+    constexpr int kCount = Rows * Columns;
+#pragma GCC unroll 8
+    for (int first = 0; first < kCount; first += kLanes<T>) {
+      Vec<T> some[kLanes<T>];
+#pragma GCC unroll 16
+      for (int lane = 0; lane < kLanes<T>; ++lane) {
+        const int index = first + lane < kCount ? first + lane : kCount - 1;
+        some[lane] = sums[index / Columns][index % Columns];
+      }
+      store(totals + first, fold_each<reducers::Add<T>>(some));
+    }
+  }
+
   // Of the columns `first`, `first + gap` and so on. Those beyond the last repeat it, and are not
   // stored.
   template <int Rows, size_t Columns>
-  [[gnu::noinline]] static void block(T* c, int64_t c_stride, const T* a, const DotColumns& b,
-                                      int64_t first, int64_t gap) {
+  [[gnu::noinline, WEFT_FLATTEN]] static void block(T* c, int64_t c_stride, const T* a,
+                                                    const DotColumns& b, int64_t first, int64_t gap,
+                                                    Fetching fetching) {
     const int64_t a_stride = round_up(b.depth, kUnit);
     const int64_t whole = b.depth - b.depth % kUnit;
     std::array<const Stored*, Columns> columns;
@@ -75,9 +98,9 @@ class TypedDots {
       index += gap;
     }
     Vec<T> sums[Rows][Columns] = {};
-    for (int64_t k = 0; k < whole; k += kUnit) {
+    for (int64_t k = 0, ahead = fetching.first; k < whole; k += kUnit, ahead += fetching.step) {
 #pragma GCC unroll 4
-      for (const Stored* column : columns) prefetch(column + k, kBytesAhead);
+      for (const Stored* column : columns) prefetch(column, ahead);
       add_part<Rows, Columns, 0>(sums, a + k, a_stride, columns, k);
     }
     if (whole < b.depth) {
@@ -88,12 +111,14 @@ class TypedDots {
       }
       add_part<Rows, Columns, 0>(sums, a + whole, a_stride, columns, 0);
     }
+    T totals[Rows * Columns + kLanes<T>];
+    store_totals(sums, totals);
 #pragma GCC unroll 4
     for (int row = 0; row < Rows; ++row) {
 #pragma GCC unroll 4
       for (int col = 0; col < int{Columns}; ++col) {
         const int64_t index = first + col * gap;
-        if (index < b.cols) c[row * c_stride + index] = total_of(sums[row][col]);
+        if (index < b.cols) c[row * c_stride + index] = totals[row * Columns + col];
       }
     }
   }
@@ -105,11 +130,17 @@ class TypedDots {
     constexpr std::array kByRows{block<1, Columns>, block<2, Columns>, block<3, Columns>,
                                  block<kMostRows, Columns>};
     const int64_t gap = ceil_div(b.cols, Columns);
+    const int64_t passes = ceil_div(rows, kMostRows);
+    const int64_t col_bytes = b.stride * int64_t{sizeof(Stored)};
+    const int64_t share = b.depth * int64_t{sizeof(Stored)} / passes;
     for (int64_t first = 0; first < gap; ++first) {
+      // With several passes over the same columns, each asks for a share of the next ones.
+      Fetching fetching{passes == 1 ? kBytesAhead : col_bytes, kVectorBytes / passes};
       for (int64_t row = 0; row < rows; row += kMostRows) {
         const int64_t count = rows - row < kMostRows ? rows - row : kMostRows;
         kByRows[count - 1](c.row<T>(row), c.row_stride, a + row * round_up(b.depth, kUnit), b,
-                           first, gap);
+                           first, gap, fetching);
+        fetching.first += share;
       }
     }
   }

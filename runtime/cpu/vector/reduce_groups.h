@@ -34,8 +34,10 @@ V alternate(V a, V b) {
 template <class Operation, int Unit, int Span, class V>
 int fold_lanes(V* vectors, int count) {
   if constexpr (Span > Unit) {
+#pragma GCC unroll 2
     for (int units = Span / Unit; units > 1; units /= 2) {
       count /= 2;
+#pragma GCC unroll 8
       for (int i = 0; i < count; ++i) {
         const V a = vectors[2 * i];
         const V b = vectors[2 * i + 1];
@@ -45,6 +47,16 @@ int fold_lanes(V* vectors, int count) {
     }
   }
   return count;
+}
+
+/// Lane i of the result combines the lanes of vector i, of as many as there are lanes. Each round
+/// halves both the number of vectors and the lanes that each has in them.
+template <class Operation, class V>
+V fold_each(V* vectors) {
+  using T = Lane<V>;
+  const int left = fold_lanes<Operation, 1, kBlockLanes<T>>(vectors, kLanes<T>);
+  fold_lanes<Operation, kBlockLanes<T>, kLanes<T>>(vectors, left);
+  return vectors[0];
 }
 
 // Combines `term(0)` to `term(count - 1)`, where count > 0.
@@ -163,12 +175,10 @@ struct RowGroup {
       }
     }
     for (row = rows; row < kWidth; ++row) totals[row] = identity;
-    // Each round halves both the number of vectors and the lanes that each row has in them.
-    const int left = fold_lanes<Operation, 1, kBlockLanes<T>>(totals, kWidth);
-    fold_lanes<Operation, kBlockLanes<T>, kWidth>(totals, left);
-    if (rows == kWidth) return totals[0];
+    const Vec<T> folded = fold_each<Operation>(totals);
+    if (rows == kWidth) return folded;
     // Spare lanes repeat the first, so that they send no reducer down its careful path.
-    return lane_numbers() < static_cast<T>(rows) ? totals[0] : splat<T>(totals[0][0]);
+    return lane_numbers() < static_cast<T>(rows) ? folded : splat<T>(folded[0]);
   }
 };
 
