@@ -9,6 +9,13 @@
 
 namespace weft::detail::cpu {
 
+/// In elements, by the first `axes` of `index`.
+inline int64_t offset_in(const View& view, const int64_t* index, int axes) {
+  int64_t offset = view.offset;
+  for (int axis = 0; axis < axes; ++axis) offset += index[axis] * view.strides[axis];
+  return offset;
+}
+
 /// The memory and the threads of one run.
 struct Frame {
   std::byte* const* buffers;
@@ -30,18 +37,12 @@ struct Frame {
 
   /// Of the element of `view` at `index`.
   std::byte* address(const View& view, const int64_t* index, int64_t element_bytes) const {
-    int64_t offset = view.offset;
-    for (size_t axis = 0; axis < view.strides.size(); ++axis) {
-      offset += index[axis] * view.strides[axis];
-    }
-    return buffers[view.buffer] + offset * element_bytes;
+    return buffers[view.buffer] + offset_in(view, index, view.rank()) * element_bytes;
   }
 
   /// The same where only the first `axes` of `index` count, and the others are 0.
   std::byte* batch_of(const View& view, const int64_t* index, int axes) const {
-    int64_t offset = view.offset;
-    for (int axis = 0; axis < axes; ++axis) offset += index[axis] * view.strides[axis];
-    return buffers[view.buffer] + offset * size_of(view.dtype);
+    return buffers[view.buffer] + offset_in(view, index, axes) * size_of(view.dtype);
   }
 
   /// Of the first element of a view without negative strides.

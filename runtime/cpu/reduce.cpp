@@ -46,10 +46,7 @@ class ReduceKernel final : public RowKernel {
         groups_(strategy_.tiling, strategy_.kept),
         tiles_(strategy_.tiling, strategy_.reduced),
         plain_result_(plain_result(kernel.after, strategy_, loops_)),
-        wanted_parts_(groups_share_input(kernel.before, strategy_, target)
-                          ? kWantedTasks
-                          : ceil_div(kWantedTasks, groups_.count())),
-        before_(std::move(kernel.before), strategy_.tiling, target),
+        before_(kernel.before, strategy_.tiling, target),
         after_(std::move(kernel.after), strategy_.output_tiling(), target) {
     const int64_t elements = element_count(strategy_.tiling.dims);
     work_ = elements * (before_.work() + loops_.planes * loops_.planes);
@@ -61,8 +58,11 @@ class ReduceKernel final : public RowKernel {
     }
     tiles_per_block_ = ceil_div(kMergesInTurn, merges_per_tile);
     const int64_t inputs_per_output = elements / groups_.count() / outputs;
+    const int64_t wanted_parts = groups_share_input(kernel.before, strategy_, target)
+                                     ? kWantedTasks
+                                     : ceil_div(kWantedTasks, groups_.count());
     parts_ = std::max<int64_t>(
-        1, std::min({wanted_parts_, tiles_.count(), work_ / groups_.count() / kLeastWorkPerPart,
+        1, std::min({wanted_parts, tiles_.count(), work_ / groups_.count() / kLeastWorkPerPart,
                      inputs_per_output / kLeastInputsPerPart}));
     plane_bytes_ = round_up((outputs * side_by_side_ + loops_.lanes) * element_bytes_);
     state_bytes_ = plane_bytes_ * loops_.planes;
@@ -236,7 +236,6 @@ class ReduceKernel final : public RowKernel {
   Grid groups_;
   Grid tiles_;
   std::optional<View> plain_result_;
-  int64_t wanted_parts_;
   TileProgram before_;
   TileProgram after_;
   int64_t work_;

@@ -29,6 +29,15 @@ X86Lanes::X86Lanes(const LaneProgram& program, int lanes, std::span<uint8_t> buf
   setDefaultJmpNEAR(true);
 }
 
+Xbyak::Address X86Lanes::element_at(const LaneAccess& access, Position at,
+                                    const Xbyak::Reg64& start, const Xbyak::Reg64& col) const {
+  const Xbyak::RegExp row =
+      start + (access.displacement + at.row * program_.pointers[access.pointer].row_bytes);
+  if (access.repeats) return ptr[row];
+  const int ahead = at.vector * lanes_ * access.element_bytes;
+  return ptr[row + col * access.element_bytes + ahead];
+}
+
 Xbyak::Xmm X86Lanes::vector_register(int number) const {
   return Xmm(number, is_wide() ? Xbyak::Operand::ZMM : Xbyak::Operand::YMM, 32 * lanes_);
 }

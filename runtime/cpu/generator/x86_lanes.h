@@ -55,6 +55,10 @@ class X86Lanes : public Xbyak::CodeGenerator {
   /// Comes last.
   void write_constants();
 
+  /// Of a vector, where the registers hold the start of the operand and the loop's column.
+  Xbyak::Address element_at(const LaneAccess& access, Position at, const Xbyak::Reg64& start,
+                            const Xbyak::Reg64& col) const;
+
   /// May write instructions that compute it.
   virtual Xbyak::Address address_of(const LaneAccess& access, Position at) = 0;
   /// The register of all values, if a position has one of its own.

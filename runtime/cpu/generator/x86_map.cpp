@@ -48,7 +48,6 @@ class MapWriter : public X86Lanes {
 
   // Not with strided windows, whose memory is then read in an order that is not fetched ahead.
   bool takes_rows_together() const {
-    constexpr int64_t kLongestRowBytes = 1 << 26;  // So that displacements fit 32 bits.
     std::set<std::pair<int, int64_t>> loaded;
     for (const LaneInstruction& made : program_.code) {
       if (made.kind == Op::load && !is_same_in_all_rows(made.access))
@@ -137,11 +136,7 @@ class MapWriter : public X86Lanes {
     if (!has_register(access.pointer)) mov(rax, slot(access.pointer));
     const Xbyak::Reg64 start =
         has_register(access.pointer) ? pointer_registers_[access.pointer] : rax;
-    const Xbyak::RegExp row =
-        start + (access.displacement + at.row * program_.pointers[access.pointer].row_bytes);
-    if (access.repeats) return ptr[row];
-    const int ahead = at.vector * lanes_ * access.element_bytes;
-    return ptr[row + col_ * access.element_bytes + ahead];
+    return element_at(access, at, start, col_);
   }
 
   // The arguments come in rdi, rsi and rdx. rax is spare.

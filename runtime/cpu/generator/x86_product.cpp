@@ -2,6 +2,7 @@
 // vector/gemm.cpp. A map that needs few registers runs on the sums where they are, and for any
 // other they move to the stack.
 #if defined(__x86_64__)
+#include <weft/graph/memory.h>
 #include <weft/runtime/cpu/generator/x86_lanes.h>
 
 #include <algorithm>
@@ -35,7 +36,7 @@ class ProductWriter : public X86Lanes {
     bool operator==(const Base&) const = default;
   };
 
-  static constexpr int kLineBytes = 64;
+  static constexpr int kLineBytes = kAlignment;
   static constexpr int kOffsetBytes = sizeof(int64_t);
   static constexpr int kSumBytes = sizeof(float);
   // The stack has the mask, three addresses, and from its second line on a block of sums.
@@ -282,8 +283,8 @@ class ProductWriter : public X86Lanes {
     held_.clear();
   }
 
-  // A processor may let no load pass a store whose address it does not know yet. So addresses go
-  // into the registers that the depth has left, and those of the stores first.
+  // Addresses go into the registers that the depth has left, which saves loading them for each
+  // vector.
   void hold_addresses(Op kind) {
     for (const LaneInstruction& instruction : program_.code) {
       const LaneAccess& access = instruction.access;
@@ -335,11 +336,7 @@ class ProductWriter : public X86Lanes {
     const auto held = std::ranges::find(held_, base_of(access, at.row));
     if (held == held_.end()) load_base(rdx, base_of(access, at.row), access.element_bytes);
     const Xbyak::Reg64 base = held == held_.end() ? rdx : address_registers_[held - held_.begin()];
-    const Xbyak::RegExp row =
-        base + (access.displacement + at.row * program_.pointers[access.pointer].row_bytes);
-    if (access.repeats) return ptr[row];
-    const int ahead = at.vector * lanes_ * access.element_bytes;
-    return ptr[row + col_ * access.element_bytes + ahead];
+    return element_at(access, at, base, col_);
   }
 
   const ProductProgram& product_;

@@ -53,7 +53,6 @@ std::optional<GeneratedProduct> GeneratedProduct::of(const Stage* map, int batch
 
 bool GeneratedProduct::take_map(Stage map, const Target& target) {
   constexpr size_t kMostInstructions = 160;  // Each is written once for each sum of a block.
-  constexpr int64_t kLongestRowBytes = 1 << 26;
   constexpr int64_t kLargeBytes = 64 << 10;
   expand_additions(map, target.buffers);
   const int col_axis = static_cast<int>(map.dims.size()) - 1;

@@ -54,11 +54,16 @@ class MatmulKernel final : public CpuKernel {
         right_(core, b, gemm_, strategy_, !has_pairs_, target),
         packs_left_(is_half(a.dtype) ||
                     (is_left_transposed() && blocks_.cols > 2 * gemm_.register_cols)),
+        fetches_left_(packs_left_ && is_left_transposed() && a_rows_.is_even() &&
+                      a_depth_.is_even()),
         stride_(round_up(blocks_.cols, gemm_.register_cols)),
         plain_result_(plain_result(map)),
         generated_(generate(map, target)),
         strip_rows_(rows_of_a_strip()) {
-    if (generated_) generate_for_each_strip();
+    if (generated_) {
+      right_.read_in_place_if_possible();
+      generate_for_each_strip();
+    }
     if (strategy_.parts > 1 || (!plain_result_ && !generated_))
       epilogue_.emplace(std::move(map), batch_axes_, strip_rows_, blocks_.cols, stride_, target);
     if (generated_) work_of_map_ = element_count(blocks_.dims) * generated_->work();
@@ -84,9 +89,8 @@ class MatmulKernel final : public CpuKernel {
 
   std::optional<GeneratedProduct> generate(const Stage& map, const Target& target) const {
     if (has_pairs_ || arithmetic_dtype(a_.dtype) != DType::f32) return std::nullopt;
-    return GeneratedProduct::of(
-        blocks_run_the_map() ? &map : nullptr, batch_axes_, blocks_.dims.back(),
-        right_.step_in_place().value_or(gemm_.register_cols * bytes_), gemm_, target);
+    return GeneratedProduct::of(blocks_run_the_map() ? &map : nullptr, batch_axes_,
+                                blocks_.dims.back(), right_.step_for_any_reader(), gemm_, target);
   }
 
   // Where a strip is neither packed nor read again by the map, it is the whole block.
@@ -174,11 +178,7 @@ class MatmulKernel final : public CpuKernel {
     const int64_t bottom = top + blocks_.rows_at(index);
     for_each_pass(part, [&](const DepthPass& pass) {
       a_depth_.offsets(pass.first, pass.depth, a_depth);
-      // In place, panels lie side by side, as they would if they had a single row.
-      const Panels panels = generated_ && right_.step_in_place()
-                                ? Panels{right_.in_place(frame, index, pass), 1}
-                                : right_.of(frame, scratch + panels_at_, index, pass);
-      const int64_t next_first = pass.is_last ? 0 : pass.first + pass.depth;
+      const Panels panels = right_.of(frame, scratch + panels_at_, index, pass);
       const MemoryRows next_panels = right_.next(frame, index, pass);
       for (row = top; row < bottom; row += strip_rows_) {
         const int64_t rows = std::min(strip_rows_, bottom - row);
@@ -192,7 +192,7 @@ class MatmulKernel final : public CpuKernel {
         const Epilogue::Block block = block_at(index, rows);
         const MemoryRows next_left = row + rows < bottom
                                          ? scattered_strip(a, row + rows, pass.first)
-                                         : scattered_strip(a, top, next_first);
+                                         : scattered_strip(a, top, pass.next_first());
         multiply(frame, scratch,
                  {strip,
                   !pass.is_first,
@@ -208,8 +208,7 @@ class MatmulKernel final : public CpuKernel {
 
   // What packing reads of a transposed A, a few lines of each of many rows. Nothing of any other.
   MemoryRows scattered_strip(const std::byte* a, int64_t row, int64_t first) const {
-    if (!packs_left_ || !is_left_transposed() || !a_rows_.is_even() || !a_depth_.is_even())
-      return {};
+    if (!fetches_left_) return {};
     const int64_t bytes = size_of(a_.dtype);
     const int64_t stride = a_depth_.inner_stride() * bytes;
     return {a + row * bytes + first * stride, std::min(strip_rows_, a_rows_.count() - row) * bytes,
@@ -238,6 +237,7 @@ class MatmulKernel final : public CpuKernel {
   Grid grid_;
   RightPanels right_;
   bool packs_left_;
+  bool fetches_left_;
   int64_t stride_;
   std::optional<View> plain_result_;
   std::optional<GeneratedProduct> generated_;

@@ -15,11 +15,14 @@ RightPanels::RightPanels(const Matmul& core, const View& factor, const Gemm& gem
       is_packed_(core.packing == Packing::panels) {
   if (LoopMemory* const memory = keeps ? target.steady_in(factor.buffer) : nullptr)
     kept_ = memory->reserve(whole_.bytes());
-  if (can_stay_in_place()) step_in_place_ = depth_.inner_stride() * bytes_;
+}
+
+int64_t RightPanels::step_for_any_reader() const {
+  return (can_stay_in_place() ? depth_.inner_stride() : gemm_.register_cols) * bytes_;
 }
 
 int64_t RightPanels::scratch_bytes() const {
-  if (kept_ || is_packed_) return 0;
+  if (kept_ || is_packed_ || is_in_place_) return 0;
   const int64_t row_bytes = round_up(blocks_.cols, gemm_.register_cols) * bytes_;
   return strategy_.depth_per_pass * (row_bytes + int64_t{sizeof(int64_t)});
 }
@@ -40,6 +43,9 @@ Panels RightPanels::of(const Frame& frame, std::byte* scratch, const Index& inde
                        const DepthPass& pass) const {
   const int64_t col = index[blocks_.col_axis];
   if (kept_ || is_packed_) return packed_from(frame, index, pass.first, col);
+  // In place, panels lie side by side, as they would if they had a single row.
+  if (is_in_place_)
+    return {column_at(frame, index, col) + pass.first * depth_.inner_stride() * bytes_, 1};
   auto* const offsets =
       reinterpret_cast<int64_t*>(scratch + scratch_bytes()) - strategy_.depth_per_pass;
   depth_.offsets(pass.first, pass.depth, offsets);
@@ -48,15 +54,9 @@ Panels RightPanels::of(const Frame& frame, std::byte* scratch, const Index& inde
                           scratch);
 }
 
-const std::byte* RightPanels::in_place(const Frame& frame, const Index& index,
-                                       const DepthPass& pass) const {
-  return column_at(frame, index, index[blocks_.col_axis]) +
-         pass.first * depth_.inner_stride() * bytes_;
-}
-
 MemoryRows RightPanels::next(const Frame& frame, const Index& index, const DepthPass& pass) const {
   if (!strategy_.has_large_right_factor || kept_) return {};
-  const int64_t first = pass.is_last ? 0 : pass.first + pass.depth;
+  const int64_t first = pass.next_first();
   const int64_t col = index[blocks_.col_axis] + (pass.is_last ? blocks_.cols : 0);
   const int64_t cols = std::min(blocks_.cols, factor_.dims.back() - col);
   const int64_t depth = std::min(strategy_.depth_per_pass, depth_.count() - first);

@@ -11,10 +11,13 @@ struct DepthPass {
   int64_t depth;
   bool is_first;
   bool is_last;
+
+  /// Where the next pass starts, of this block or else of the next.
+  int64_t next_first() const { return is_last ? 0 : first + depth; }
 };
 
 /// Gives each block of a product its part of the right factor, as panels. They were packed by
-/// another kernel or in an earlier step of a loop, or else are packed now.
+/// another kernel or in an earlier step of a loop, or are the factor's own rows, or are packed now.
 class RightPanels {
  public:
   /// `keeps` says whether a loop may keep them from step to step.
@@ -22,17 +25,17 @@ class RightPanels {
               const MatmulStrategy& strategy, bool keeps, const Target& target);
 
   int64_t scratch_bytes() const;
-  /// The bytes from one row of the factor to the next, if its rows can stand for those of the
-  /// panels, and are so few that packing would not pay.
-  std::optional<int64_t> step_in_place() const { return step_in_place_; }
+  /// The bytes from one row of a panel to the next, for a reader that takes any. A factor whose
+  /// rows are so few that packing would not pay then stands for its panels.
+  int64_t step_for_any_reader() const;
+  /// Says that the reader is such a one.
+  void read_in_place_if_possible() { is_in_place_ = can_stay_in_place(); }
 
   /// Comes before the blocks.
   void begin(const Frame& frame) const;
   /// For the block at `index`.
   Panels of(const Frame& frame, std::byte* scratch, const Index& index,
             const DepthPass& pass) const;
-  /// Where that starts in the factor itself.
-  const std::byte* in_place(const Frame& frame, const Index& index, const DepthPass& pass) const;
   /// What the next pass reads, or else the next block, unless that is expected in the cache.
   MemoryRows next(const Frame& frame, const Index& index, const DepthPass& pass) const;
 
@@ -51,7 +54,7 @@ class RightPanels {
   WholePanels whole_;
   bool is_packed_;  // By another kernel.
   mutable std::optional<LoopMemory::Share> kept_;
-  std::optional<int64_t> step_in_place_;
+  bool is_in_place_ = false;
 };
 
 }  // namespace weft::detail::cpu
