@@ -94,37 +94,35 @@ __device__ inline T least_normal() {
   return T(kSame<T, f32> ? 0x1p-126 : 0x1p-1022);
 }
 
-// Conversions, with the bits of the host's.
+// Single instructions. The tests' stand-in for a GPU has its own.
+#ifdef __CUDACC__
+/// The nearest half, in the upper bits of a word whose others are 0.
+__device__ inline u32 round_to_bf16(f32 x) {
+  u32 word = 0;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(x), "f"(0.0F));
+  return word;
+}
+__device__ inline u32 round_to_f16(f32 x) {
+  u32 word = 0;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(x), "f"(0.0F));
+  return word;
+}
+__device__ inline f32 widen_f16(unsigned short bits) {
+  f32 x = 0;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+  return x;
+}
+#endif
+
+// Conversions, with the bits of the host's for all but a NaN.
 
 __device__ inline f32 widen(bf16 x) { return bits_as<f32>(u32(x.bits) << 16); }
-
-__device__ inline f32 widen(f16 x) {
-  const u32 size = x.bits & 0x7fffU;
-  const u32 moved = (size << 13) + (size >= 0x7c00U ? 224U << 23 : 112U << 23);
-  const f32 value = size < 0x400U ? f32(size) * 0x1p-24F : bits_as<f32>(moved);
-  return bits_as<f32>(bits_as<u32>(value) | u32(x.bits >> 15) << 31);
-}
-
-/// Drops so many low bits, to the nearest and on a tie to the even result.
-__device__ inline u32 round_off(u32 word, int bits) {
-  return (word + (1U << (bits - 1)) - 1 + (word >> bits & 1)) >> bits;
-}
+__device__ inline f32 widen(f16 x) { return widen_f16(x.bits); }
 
 template <class Half>
 __device__ inline Half narrow(f32 x) {
-  const u32 word = bits_as<u32>(x);
-  const u32 size = word & 0x7fffffffU;
-  u32 bits = 0;
-  if constexpr (kSame<Half, bf16>) {
-    bits = x != x ? size >> 16 | 0x40U : round_off(size, 16);
-  } else if (size >= 143U << 23) {
-    bits = x != x ? 0x7e00U : 0x7c00U;
-  } else if (size >= 113U << 23) {
-    bits = round_off(size - (112U << 23), 13);
-  } else {
-    bits = bits_as<u32>(bits_as<f32>(size) + 0.5F) & 0x7ffU;
-  }
-  return {static_cast<unsigned short>(bits | word >> 31 << 15)};
+  const u32 word = kSame<Half, bf16> ? round_to_bf16(x) : round_to_f16(x);
+  return {static_cast<unsigned short>(word >> 16)};
 }
 
 template <class To, class From>
@@ -271,6 +269,11 @@ __device__ inline T divide(T a, T b) {
 }  // namespace fn
 
 // Each Reducer, as a state that starts from `none` or one element and merges with others.
+
+template <class State, class T>
+__device__ inline State plus(State state, T x) {
+  return state.with(State::of(x));
+}
 
 #define WEFT_PLAIN_REDUCER(Name, identity, function)                                  \
   template <class T>                                                                  \
@@ -426,6 +429,29 @@ struct Squares {
             is_safe(sum) ? sum : 0 - full_root};
   }
 };
+
+template <class State>
+__device__ __noinline__ State merge_out_of_line(State a, State b) {
+  return a.with(b);
+}
+
+/// Welford's step, for which a rough share does. Few elements need the guards.
+template <class T, bool Centres, bool GivesSum>
+__device__ inline auto plus(Squares<T, Centres, GivesSum> state, T x) {
+  using State = decltype(state);
+  const auto [count, pivot, offset, total] = state;
+  const T share = kSame<T, f32> ? T(__fdividef(1, f32(count + 1))) : 1 / (count + 1);
+  const T first = Centres && count == 0 ? x : pivot;
+  const T delta = Centres ? (x - first) - offset : x;
+  State next{count + 1, first, 0, total + delta * delta};
+  if (Centres)
+    next = {count + 1, first, offset + delta * share, total + delta * delta * (count * share)};
+  if (!(total >= 0 && (State::is_safe(next.total) || delta == 0)))
+    next = merge_out_of_line(state, State::of(x));
+  // So the compiler sees that the lanes of a thread have one count.
+  next.count = count + 1;
+  return next;
+}
 
 template <class T>
 using SquaredDeviations = Squares<T, true, true>;

@@ -45,6 +45,13 @@ class KernelWriter {
   /// Counts the view towards the kernel's effort, unless it has been counted already.
   void note_read(const View& view);
   void note_written(const View& view);
+  /// For code that `write` adds, and whose reads and writes have been counted already.
+  template <class Write>
+  void without_effort(const Write& write) {
+    const int64_t before = bytes_;
+    write();
+    bytes_ = before;
+  }
   /// What was read or written so far is no longer in the cache.
   void forget_what_is_cached();
 

@@ -81,7 +81,7 @@ void emit_map(Stage stage, Program& program, const View& core) {
     return emit_in_squares(stage, nest, *down, program);
   // All lanes of all loads are in registers at once.
   const int64_t most_lanes = stage.loads.size() > 16 ? 2 : 8;
-  const Lanes lanes = lanes_for(views, nest.rank() - 1, program, most_lanes);
+  const Lanes lanes = lanes_for(views, nest.rank() - 1, program, {.most = most_lanes});
 
   KernelWriter out(program);
   out.size(element_count(nest.dims()));

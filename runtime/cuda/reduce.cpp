@@ -109,6 +109,14 @@ Nest nest_of(std::span<Kernel> kernels, const Program& program) {
   return nest;
 }
 
+// A single long row is worth a second loop for its last few inputs.
+Lanes lanes_along_rows(Nest& nest, const Program& program) {
+  constexpr int64_t kLeastWithARest = 1024;
+  const int axis = nest.reduced.back();
+  const bool allows_a_rest = nest.reduced.size() == 1 && nest.dims[axis] >= kLeastWithARest;
+  return lanes_for(views_of(nest.before), axis, program, {.allows_a_rest = allows_a_rest});
+}
+
 class ReduceWriter {
  public:
   ReduceWriter(Program& program, const Layout& layout) : out_(program), layout_(layout) {
@@ -151,9 +159,11 @@ class ReduceWriter {
       add_partials(nest);
     } else {
       out_.split(fmt::format("input * {}", input_lanes), nest.dims, nest.reduced, at);
-      add_inputs(nest, at);
+      add_inputs(nest, at, nest.lanes);
     }
     out_.line("}}");
+    if (merged_parts == 0 && nest.count(nest.reduced) % input_lanes != 0)
+      add_last_inputs(nest, at_output, inputs * input_lanes);
     for (size_t fold = 0; fold < nest.folds.size(); ++fold)
       finish(nest, fold, at_output, output_lanes);
     out_.line("}}");
@@ -185,14 +195,26 @@ class ReduceWriter {
     }
   }
 
-  void add_inputs(const Nest& nest, const Coordinates& at) {
+  // Those of a row that fill no lanes.
+  void add_last_inputs(const Nest& nest, Coordinates at, int64_t first) {
+    const std::string start = out_.size(first);
+    out_.line("#pragma unroll 1");
+    out_.line(
+        "for (Index input = {} + member; is_live && part == 0 && input < {}; input += threads) {{",
+        start, out_.size(nest.count(nest.reduced)));
+    at[nest.reduced[0]] = "input";
+    out_.without_effort([&] { add_inputs(nest, at, {}); });
+    out_.line("}}");
+  }
+
+  void add_inputs(const Nest& nest, const Coordinates& at, const Lanes& lanes) {
     const auto consume = [&](const std::vector<std::string>& values) {
       for (size_t fold = 0; fold < nest.folds.size(); ++fold) {
-        out_.line("state{0}[{1}] = state{0}[{1}].with(State{0}::of({2}));", fold,
-                  layout_.by_rows ? "0" : "lane", values[nest.folds[fold].value]);
+        out_.line("state{0}[{1}] = plus(state{0}[{1}], {2});", fold, layout_.by_rows ? "0" : "lane",
+                  values[nest.folds[fold].value]);
       }
     };
-    write_stage(out_, nest.before, at, nest.lanes, {.consume = consume});
+    write_stage(out_, nest.before, at, lanes, {.consume = consume});
   }
 
   void finish(const Nest& nest, size_t fold, const Coordinates& at, const Lanes& lanes) {
@@ -254,8 +276,9 @@ void emit_siblings(std::span<Kernel> reductions, Program& program) {
   const int innermost = loops.rank() - 1;
   const bool by_rows = loops.is_marked(innermost);
   // Along columns, each lane of each fold has a state in registers.
-  nest.lanes = by_rows ? lanes_for(views_of(nest.before), innermost, program)
-                       : lanes_for(views, innermost, program, reductions.size() > 1 ? 4 : 8);
+  nest.lanes = by_rows
+                   ? lanes_along_rows(nest, program)
+                   : lanes_for(views, innermost, program, {.most = reductions.size() > 1 ? 4 : 8});
 
   const int64_t outputs = nest.count(nest.kept);
   const int64_t inputs = nest.count(nest.reduced) / (by_rows ? nest.lanes.count : 1);
@@ -284,7 +307,7 @@ void emit_row_run(std::span<Kernel> run, Program& program) {
   int64_t row_bytes = 0;
   for (Kernel& kernel : run) {
     Nest& nest = nests.emplace_back(nest_of({&kernel, 1}, program));
-    nest.lanes = lanes_for(views_of(nest.before), 1, program);
+    nest.lanes = lanes_along_rows(nest, program);
     inputs = std::max(inputs, nest.dims[1] / nest.lanes.count);
     row_bytes = std::max(row_bytes,
                          nest.dims[1] * size_of(widest_load(nest.before, program.buffers).dtype));

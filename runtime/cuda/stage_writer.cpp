@@ -98,12 +98,14 @@ class StageWriter {
 
 }  // namespace
 
-Lanes lanes_for(const std::vector<View*>& views, int axis, const Program& program, int64_t most) {
-  int64_t widest = 16 / most;
+Lanes lanes_for(const std::vector<View*>& views, int axis, const Program& program,
+                const LaneLimits& limits) {
+  int64_t widest = 16 / limits.most;
   for (const View* view : views) widest = std::max(widest, size_of(view->dtype));
   const Lanes lanes{axis, 16 / widest};
   const auto gains = [&](const View* view) {
-    return view->dims[axis] % lanes.count == 0 && moves_in_packs(*view, lanes, program);
+    return (limits.allows_a_rest || view->dims[axis] % lanes.count == 0) &&
+           moves_in_packs(*view, lanes, program);
   };
   return std::ranges::any_of(views, gains) ? lanes : Lanes{axis, 1};
 }

@@ -10,10 +10,14 @@ struct Lanes {
   int64_t count = 1;
 };
 
-/// As many as make 16 bytes of the widest view, if they divide the axis and some view gains by it.
-/// More than eight would take too many registers.
+struct LaneLimits {
+  int64_t most = 8;            ///< More would take too many registers.
+  bool allows_a_rest = false;  ///< Or else they must divide the axis.
+};
+
+/// As many as make 16 bytes of the widest view, if some view gains by it.
 Lanes lanes_for(const std::vector<View*>& views, int axis, const Program& program,
-                int64_t most = 8);
+                const LaneLimits& limits);
 
 /// Code that stands inside the loop over the lanes, whose variable is `lane`.
 struct StageHooks {

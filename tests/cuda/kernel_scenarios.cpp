@@ -106,6 +106,12 @@ Nodes reductions() {
   all.push_back(reduce_mean(given(Tensor::full({100000}, 1, DType::f16))));
   all.push_back(reduce_sum(transpose(data({300, 41}, DType::u8, 0, 255)), 1));
   all.push_back(argmax(data({3, 9000}), 1));
+  // Rows that start aligned, and end in a part of a thread's lanes.
+  for (const int64_t length : {1027, 70001}) {
+    const Node x = slice(data({3, length + 8 - length % 8}, DType::bf16), 1, 0, length);
+    all.insert(all.end(),
+               {reduce_var(cast(x, DType::f32), 1), softmax(cast(x, DType::f32)) * length});
+  }
   return all;
 }
 
