@@ -6,6 +6,7 @@
 #include <weft/runtime/cpu/processor_count.h>
 #include <weft/runtime/cpu/product/half_weights.h>
 #include <weft/runtime/cpu/product/packing_passes.h>
+#include <weft/runtime/cpu/product/row_order.h>
 #include <weft/runtime/cpu/vector_loops.h>
 #include <weft/runtime/device.h>
 
@@ -92,6 +93,7 @@ class CpuBackend final : public Backend {
   OwnPasses own_passes(bool winograd) const override {
     static constexpr Pass kPacking[] = {kUseWinograd, kPackWeights};
     return {.first = {&kReadHalfWeights, 1},
+            .fusing = {&kOrderRowsForMaps, 1},
             .packing = std::span(kPacking).subspan(winograd ? 0 : 1)};
   }
 
