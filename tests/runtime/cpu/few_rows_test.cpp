@@ -28,7 +28,7 @@ TEST(ProductsWithAWeight, AreExactForAnyRowsAndAnyLayout) {
 
 TEST(ProductsWithAWeight, AreExactOverSeveralPassesOfTheDepth) {
   const Node weight = whole_numbers({70, 2100}, 2, DType::f32);
-  for (const int64_t rows : {3, 19}) {
+  for (const int64_t rows : {3, 14, 19}) {
     const Node x = whole_numbers({rows, 2100}, 1, DType::f32);
     const Node exact = matmul(cast(x, DType::i64), transpose(cast(weight, DType::i64)));
     EXPECT_TRUE(is_near(evaluate(matmul(x, transpose(weight))), evaluate(cast(exact, DType::f32))));
