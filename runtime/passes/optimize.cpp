@@ -40,6 +40,7 @@ void optimize_work(KernelList& list, const PassOptions& options) {
   if (options.fuse) {
     run(kAccumulate);
     run(kFuse);
+    run(kAssembleInPlace);
     for (const Pass& pass : options.of_backend.fusing) run(pass);
   }
   for (const Pass& pass : options.of_backend.packing) run(pass);

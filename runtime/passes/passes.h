@@ -47,6 +47,12 @@ inline constexpr Pass kFuse{.name = "fuse",
                             .needs = {Fact::one_store, Fact::updates_pending, Fact::roots_separate},
                             .spoils = {Fact::one_store}};
 
+/// Writes the pieces of a buffer straight to its copy, if nothing else reads it.
+void assemble_in_place(KernelList& list);
+inline constexpr Pass kAssembleInPlace{.name = "assemble_in_place",
+                                       .rewrite = assemble_in_place,
+                                       .needs = {Fact::updates_pending, Fact::roots_separate}};
+
 /// Orders the kernels and turns assignments into writes to the variables, which all come after
 /// the last read of the old value and after the last kernel that can fail.
 void schedule(KernelList& list);

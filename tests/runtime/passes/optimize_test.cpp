@@ -18,7 +18,7 @@ TEST_F(Optimize, NamesThePassAfterWhichTheListIsWrong) {
     if (pass.rewrite == kFuse.rewrite) list.kernels[0].after.loads[0].offset = 1;
   };
   EXPECT_ERROR(optimize(list, {.verify = true, .after_each = sabotage}),
-               "wrong after derive: kernel 0 views elements 1 to 4");
+               "wrong after assemble_in_place: kernel 0 views elements 1 to 4");
 }
 
 TEST(Verifying, IsOnInEveryTest) {
