@@ -1,6 +1,6 @@
 // The f32 functions that both the vector loops and generated code evaluate, step for step alike.
 // `Math` has a type of Value, and the few operations on it that are used here. The coefficients
-// are minimax fits of the relative error.
+// are minimax fits.
 #pragma once
 
 #include <array>
@@ -42,33 +42,36 @@ Value exp(Math& math, Value x) {
   return math.where_less(x, math.constant(kLowest), math.constant(0), y);
 }
 
-/// An odd function that rises to 1, which it has reached at `flat_from`: x P(x^2) / Q(x^2).
-template <class Math, class Value, std::size_t Count>
-Value rising_to_one(Math& math, Value x, float flat_from, const std::array<float, Count>& p,
-                    const std::array<float, Count>& q) {
-  const Value square = math.multiply(x, x);
-  const Value numerator = math.multiply(polynomial(math, square, p), x);
-  const Value quotient = math.divide(numerator, polynomial(math, square, q));
-  const Value y = math.where_less(square, math.constant(flat_from * flat_from), quotient, x);
-  return math.greater(math.constant(-1), math.lesser(math.constant(1), y));
-}
-
-/// Within a relative error of 4e-7.
+/// Within a relative error of 4e-7: x P(x^2) / Q(x^2), until that has reached 1.
 template <class Math, class Value>
 Value tanh(Math& math, Value x) {
   constexpr std::array kP{1.34198288e-08F, 2.06612676e-05F, 0.00349899638F, 0.133839801F, 1.0F};
   constexpr std::array kQ{7.80473215e-07F, 0.000329103874F, 0.0258902069F, 0.46717301F, 1.0F};
-  return rising_to_one(math, x, 9, kP, kQ);
+  constexpr float kFlatFrom = 9;
+  const Value square = math.multiply(x, x);
+  const Value numerator = math.multiply(polynomial(math, square, kP), x);
+  const Value quotient = math.divide(numerator, polynomial(math, square, kQ));
+  const Value y = math.where_less(square, math.constant(kFlatFrom * kFlatFrom), quotient, x);
+  return math.greater(math.constant(-1), math.lesser(math.constant(1), y));
 }
 
-/// Within a relative error of 5e-7.
+/// Within a relative error of 2.5e-7, and beyond 2 within 4e-8, since GELU there needs the last
+/// digits. Up to 1 it is x P(x^2), and from there on 1 - Q(|x| - 2)^8.
 template <class Math, class Value>
 Value erf(Math& math, Value x) {
-  constexpr std::array kP{1.98988005e-06F, 0.000283824193F, 0.00385641796F,
-                          0.0530194826F,   0.192935333F,    1.12837923F};
-  constexpr std::array kQ{3.74130504e-05F, 0.00117875938F, 0.0151539352F,
-                          0.115096264F,    0.504317284F,   1.0F};
-  return rising_to_one(math, x, 4, kP, kQ);
+  constexpr std::array kP{-0.000563138514F, 0.00491754292F, -0.0267113056F,
+                          0.112801798F,     -0.37612325F,   1.12837911F};
+  constexpr std::array kQ{9.49307741e-06F, 0.000173160384F, -0.00066299981F, -0.00279745273F,
+                          0.0172063969F,   0.0189375617F,   -0.282427251F,   0.511392593F};
+  constexpr float kFlatFrom = 4;
+  const Value zero = math.constant(0);
+  const Value one = math.constant(1);
+  const Value size = math.lesser(math.greater(x, math.subtract(zero, x)), math.constant(kFlatFrom));
+  Value rest = polynomial(math, math.subtract(size, math.constant(2)), kQ);
+  for (int squaring = 0; squaring < 3; ++squaring) rest = math.multiply(rest, rest);
+  const Value outer = math.where_less(x, zero, math.subtract(rest, one), math.subtract(one, rest));
+  const Value square = math.multiply(x, x);
+  return math.where_less(one, square, outer, math.multiply(polynomial(math, square, kP), x));
 }
 
 }  // namespace weft::detail::cpu::approximate

@@ -14,8 +14,17 @@ TEST(Approximations, AreWithinTheirStatedErrors) {
     const Node x = given(random_tensor({50000}, 2, DType::f32, -reach, reach));
     const Node wide = cast(x, DType::f64);
     EXPECT_LT(worst_relative_error(tanh(x), tanh(wide)), 4e-7) << reach;
-    EXPECT_LT(worst_relative_error(erf(x), erf(wide)), 5e-7) << reach;
+    EXPECT_LT(worst_relative_error(erf(x), erf(wide)), 2.5e-7) << reach;
   }
+}
+
+TEST(Approximations, ErfKeepsTheLastDigitsThatGeluNeeds) {
+  const Node x = given(random_tensor({50000}, 3, DType::f32, -7, -2));
+  const Node wide = cast(x, DType::f64);
+  EXPECT_LT(worst_relative_error(erf(x), erf(wide)), 4e-8);
+  const Node tail = minimum(x, -3);
+  const Node gap = abs(cast(gelu(tail), DType::f64) - gelu(cast(tail, DType::f64)));
+  EXPECT_LT(evaluate(reduce_max(gap)).item<double>(), 1.2e-7);
 }
 
 TEST(Approximations, ReachTheirLimitsExactly) {
