@@ -1,5 +1,6 @@
 """Compares exported models with ONNX Runtime, and their gradients with PyTorch."""
 
+import copy
 import math
 import re
 
@@ -17,14 +18,14 @@ NOT_EXPORTED = {("t5", "dynamo")}  # PyTorch itself fails on it.
 
 def compare_outputs(program, path, draw):
     """Of the file, and of the copy that Weft saves, at other sizes than the export's."""
-    copy = program.work / "copy.onnx"
-    program.tell("resave", path, copy)
-    onnx.checker.check_model(copy, full_check=True)
+    resaved = program.work / "copy.onnx"
+    program.tell("resave", path, resaved)
+    onnx.checker.check_model(resaved, full_check=True)
     loaded, saved = 0, 0
     for feeds in (draw(3, 13), draw(1, 6)):
         expected = in_onnx_runtime(path, feeds)
         loaded = max(loaded, difference(program.run(path, feeds), expected))
-        saved = max(saved, difference(in_onnx_runtime(copy, feeds), expected))
+        saved = max(saved, difference(in_onnx_runtime(resaved, feeds), expected))
     return {"outputs": loaded, "saved again": saved}
 
 
@@ -48,10 +49,19 @@ def gap_when_rearranged(parameter, stored, gradients):
     return [min(gaps)] if gaps else []
 
 
-def compare_gradients(program, path, model, feeds):
-    output = model(*feeds)
+def fill_gradients(model, feeds):
+    """Returns the weights of the outputs. In f32, PyTorch may round a relu's input across 0."""
+    exact = copy.deepcopy(model).double()
+    output = exact(*(x.double() if x.is_floating_point() else x for x in feeds))
     weights = torch.randn(output.shape)
     (output * weights).sum().backward()
+    for parameter, wide in zip(model.parameters(), exact.parameters(), strict=True):
+        parameter.grad = None if wide.grad is None else wide.grad.float()
+    return weights
+
+
+def compare_gradients(program, path, model, feeds):
+    weights = fill_gradients(model, feeds)
     gradients = program.gradients(path, feeds, weights)
     stored = {
         x.name: to_torch(onnx.numpy_helper.to_array(x))
