@@ -24,7 +24,6 @@ class TypedDots {
   static constexpr int kMostRows = 4;
   // Far enough ahead for memory's latency. A factor that is worth this kernel is rarely in a cache.
   static constexpr int64_t kBytesAhead = 768;
-  static constexpr int64_t kRowBytesInL1 = 24 << 10;
 
   static void pack_row(const std::byte* row, int64_t stride, int64_t depth, std::byte* packed) {
     const T* const from = reinterpret_cast<const T*>(row);
@@ -63,16 +62,10 @@ class TypedDots {
     if constexpr (Part + 1 < kParts) add_part<Rows, Columns, Part + 1>(sums, a, a_stride, b, k);
   }
 
-  // A few rows, along a stretch of the depth.
-  struct Pass {
-    T* c;
-    int64_t c_stride;
-    bool adds;
-    const T* a;
-    int64_t a_stride;
-    // What it asks for meanwhile, in bytes from the start of each column.
-    int64_t ahead;
-    int64_t ahead_per_unit;
+  // What a block asks for meanwhile, in bytes from the start of each of its columns.
+  struct Fetching {
+    int64_t first;
+    int64_t step;  // For each unit of the depth.
   };
 
   template <int Rows, size_t Columns>
@@ -93,9 +86,10 @@ class TypedDots {
   // Of the columns `first`, `first + gap` and so on. Those beyond the last repeat it, and are not
   // stored.
   template <int Rows, size_t Columns>
-  [[gnu::noinline, WEFT_FLATTEN]] static void block(const Pass& pass, const DotColumns& b,
-                                                    int64_t first, int64_t gap) {
-    auto [c, c_stride, adds, a, a_stride, ahead, ahead_per_unit] = pass;
+  [[gnu::noinline, WEFT_FLATTEN]] static void block(T* c, int64_t c_stride, const T* a,
+                                                    const DotColumns& b, int64_t first, int64_t gap,
+                                                    Fetching fetching) {
+    const int64_t a_stride = round_up(b.depth, kUnit);
     const int64_t whole = b.depth - b.depth % kUnit;
     std::array<const Stored*, Columns> columns;
     for (int64_t index = first; const Stored*& column : columns) {
@@ -104,7 +98,7 @@ class TypedDots {
       index += gap;
     }
     Vec<T> sums[Rows][Columns] = {};
-    for (int64_t k = 0; k < whole; k += kUnit, ahead += ahead_per_unit) {
+    for (int64_t k = 0, ahead = fetching.first; k < whole; k += kUnit, ahead += fetching.step) {
 #pragma GCC unroll 4
       for (const Stored* column : columns) prefetch(column, ahead);
       add_part<Rows, Columns, 0>(sums, a + k, a_stride, columns, k);
@@ -124,9 +118,7 @@ class TypedDots {
 #pragma GCC unroll 4
       for (int col = 0; col < int{Columns}; ++col) {
         const int64_t index = first + col * gap;
-        if (index >= b.cols) continue;
-        T& sum = c[row * c_stride + index];
-        sum = adds ? sum + totals[row * Columns + col] : totals[row * Columns + col];
+        if (index < b.cols) c[row * c_stride + index] = totals[row * Columns + col];
       }
     }
   }
@@ -134,7 +126,7 @@ class TypedDots {
   // The columns of a block lie far apart. Each then goes on in memory where the last one ended, and
   // memory is fastest for a few such long streams.
   template <size_t Columns>
-  static void multiply_in_streams(const Pass& all, int64_t rows, const DotColumns& b) {
+  static void multiply_in_streams(const Tile& c, const T* a, int64_t rows, const DotColumns& b) {
     constexpr std::array kByRows{block<1, Columns>, block<2, Columns>, block<3, Columns>,
                                  block<kMostRows, Columns>};
     const int64_t gap = ceil_div(b.cols, Columns);
@@ -142,38 +134,22 @@ class TypedDots {
     const int64_t col_bytes = b.stride * int64_t{sizeof(Stored)};
     const int64_t share = b.depth * int64_t{sizeof(Stored)} / passes;
     for (int64_t first = 0; first < gap; ++first) {
-      Pass pass = all;
       // With several passes over the same columns, each asks for a share of the next ones.
-      if (passes > 1) pass.ahead = col_bytes;
-      pass.ahead_per_unit /= passes;
+      Fetching fetching{passes == 1 ? kBytesAhead : col_bytes, kVectorBytes / passes};
       for (int64_t row = 0; row < rows; row += kMostRows) {
-        kByRows[(rows - row < kMostRows ? rows - row : kMostRows) - 1](pass, b, first, gap);
-        pass.c += kMostRows * pass.c_stride;
-        pass.a += kMostRows * pass.a_stride;
-        pass.ahead += share;
+        const int64_t count = rows - row < kMostRows ? rows - row : kMostRows;
+        kByRows[count - 1](c.row<T>(row), c.row_stride, a + row * round_up(b.depth, kUnit), b,
+                           first, gap, fetching);
+        fetching.first += share;
       }
     }
   }
 
   static void multiply(const Tile& c, const std::byte* packed, int64_t rows, const DotColumns& b) {
-    // Many rows are read from L1 only if the depth is taken in stretches.
-    const int64_t stretches =
-        rows > kMostRows ? ceil_div(rows * b.depth * int64_t{sizeof(T)}, kRowBytesInL1) : 1;
-    const int64_t depth = round_up(ceil_div(b.depth, stretches), kUnit);
-    for (int64_t k = 0; k < b.depth; k += depth) {
-      const Pass all{c.row<T>(0),
-                     c.row_stride,
-                     k > 0,
-                     reinterpret_cast<const T*>(packed) + k,
-                     round_up(b.depth, kUnit),
-                     kBytesAhead,
-                     kVectorBytes};
-      const DotColumns stretch{b.data + k * int64_t{sizeof(Stored)}, b.stride,
-                               b.depth - k < depth ? b.depth - k : depth, b.cols};
-      // With 16 registers, there is no room for more sums.
-      kVectorBytes<64 && rows> 2 ? multiply_in_streams<3>(all, rows, stretch)
-                                 : multiply_in_streams<4>(all, rows, stretch);
-    }
+    const T* const a = reinterpret_cast<const T*>(packed);
+    // With 16 registers, there is no room for more sums.
+    if (kVectorBytes < 64 && rows > 2) return multiply_in_streams<3>(c, a, rows, b);
+    multiply_in_streams<4>(c, a, rows, b);
   }
 };
 
