@@ -102,7 +102,10 @@ def check_export(program, name, architecture, exporter):
 
     def compare():
         errors = compare_outputs(program, path, draw)
-        return errors | compare_gradients(program, path, built(architecture), draw(2, 7))
+        # One relu whose input rounds across 0 moves a gradient by 1e-3, so the median counts.
+        model = built(architecture)
+        draws = [compare_gradients(program, path, model, draw(2, 7)) for _ in range(3)]
+        return errors | sorted(draws, key=lambda gaps: max(gaps.values()))[1]
 
     return report(f"{name}, {exporter}", compare)
 
