@@ -7,10 +7,13 @@ using namespace weft;
 
 Workload reduction(const std::string& name, const Shape& shape,
                    const std::function<Node(const Node&)>& reduce) {
-  return {name, [shape] { return std::vector{normal(shape)}; },
+  return {name,
+          [shape] { return std::vector{normal(shape)}; },
           [reduce](Executor& executor, const std::vector<Node>& inputs) {
             return executor.compile(inputs, {reduce(inputs[0])});
-          }};
+          },
+          {},
+          reduce};
 }
 
 Workload sum(const std::string& name, const Shape& shape, const Axes& axes) {

@@ -16,6 +16,8 @@ struct Workload {
   std::function<weft::Function(weft::Executor&, const std::vector<weft::Node>& inputs)> compile;
   /// Of a model, from its two inputs.
   std::function<weft::Node(const weft::Node&, const weft::Node&)> loss = {};
+  /// Of a reduction, from its input.
+  std::function<weft::Node(const weft::Node&)> result = {};
 
   weft::Function compile_for(weft::Executor& executor,
                              const std::vector<weft::Tensor>& feeds) const {

@@ -15,10 +15,11 @@ enum class Kind : uint8_t { small_model, real_model, reduction };
 struct Prepared {
   Function function;
   std::vector<Tensor> feeds = {};
-  size_t bytes = 0;  // Of the inputs that lie on the device.
+  size_t bytes = 0;  // That a reduction reads and writes.
 };
 
-// As in the peer, only a real model takes each batch from the host.
+// As in the peer, only a real model takes each batch from the host, and a reduction's result stays
+// on the device.
 Prepared prepare(const bench::Workload& workload, Kind kind) {
   Executor executor({.device = Device::cuda()});
   const std::vector<Tensor> feeds = workload.make_feeds();
@@ -29,7 +30,15 @@ Prepared prepare(const bench::Workload& workload, Kind kind) {
     inputs.push_back(variable(fmt::format("input{}", inputs.size()), feed, {.trainable = false}));
     bytes += feed.bytes().size();
   }
-  return {workload.compile(executor, inputs), {}, bytes};
+  if (kind == Kind::small_model) {
+    const Node loss = workload.loss(inputs[0], inputs[1]);
+    return {executor.compile({}, {loss}, Adam({.learning_rate = 1e-3}).minimize(loss))};
+  }
+  const Node result = workload.result(inputs[0]);
+  const Tensor zeros = Tensor::zeros(result.shape());
+  return {executor.compile({}, {}, {{variable("result", zeros), result}}),
+          {},
+          bytes + zeros.bytes().size()};
 }
 
 double seconds_per_step(const Prepared& step, int steps) {
@@ -47,13 +56,9 @@ double seconds_per_step(const Prepared& step, int steps) {
 
 void print_time(const bench::Workload& workload, Kind kind) {
   const Prepared prepared = prepare(workload, kind);
-  const size_t bytes = prepared.bytes + prepared.function(prepared.feeds)[0].bytes().size();
-  // A reduction's time is that of its kernels, without the copy of its result to the host.
-  const double seconds = kind == Kind::reduction
-                             ? prepared.function.profile({}, 50).seconds()
-                             : seconds_per_step(prepared, kind == Kind::real_model ? 15 : 200);
+  const double seconds = seconds_per_step(prepared, kind == Kind::real_model ? 15 : 501);
   fmt::print("{{\"workload\": \"{}\", \"median_us\": {:.1f}, \"bytes\": {}}}\n", workload.name,
-             seconds * 1e6, bytes);
+             seconds * 1e6, prepared.bytes);
 }
 
 void print_profile(const bench::Workload& workload, Kind kind) {

@@ -50,7 +50,6 @@ def with_feeds(training: gpu_sizes.Training) -> peers.Run:
 
 
 def device_us(run: peers.Run) -> float:
-    """By events, as Weft's profile times its kernels."""
     times = []
     for _ in range(50):
         start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
@@ -75,9 +74,8 @@ def timer_for(name: str) -> Timer:
     if name in peers.REDUCTIONS:
         op, shape, axes = peers.REDUCTIONS[name]
         peer = peers.Torch(compiled=True, device="cuda")
-        reduction = captured(peer.reduction(op, peers.normal(*shape), axes))
-        return lambda: device_us(reduction)
-    if name in gpu_sizes.NAMES:
+        step = awaited(captured(peer.reduction(op, peers.normal(*shape), axes)))
+    elif name in gpu_sizes.NAMES:
         step = with_feeds(gpu_sizes.training(name))
     else:
         step = awaited(captured(peers.Torch(compiled=True, device="cuda").training_step(name)))
