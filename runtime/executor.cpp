@@ -1,5 +1,5 @@
 #include <weft/graph/format.h>
-#include <weft/runtime/cpu/processor_count.h>
+#include <weft/runtime/backend/processor_count.h>
 #include <weft/runtime/execution/compiled_function.h>
 #include <weft/runtime/execution/saved_state.h>
 #include <weft/runtime/execution/weights.h>
@@ -27,7 +27,7 @@ Executor::Executor(const ExecutorOptions& options) {
   detail::Team* const team = options.communicator.team_.get();
   int threads = options.threads;
   if (threads == 0 && team != nullptr) {
-    threads = std::max(1, detail::cpu::available_processors() / team->place().sharers);
+    threads = std::max(1, detail::available_processors() / team->place().sharers);
   }
   state_ = std::make_shared<detail::ExecutorState>(options, options.device.factory_(threads), team);
 }

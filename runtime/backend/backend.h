@@ -20,6 +20,9 @@ class Executable {
   /// For each kernel that `run` times, the pieces that threads can share out; or nothing.
   virtual std::vector<int64_t> tasks() const { return {}; }
 
+  /// Comes before a run whose arena and workspace are new memory, even at the old address.
+  virtual void forget_addresses() {}
+
   /// `buffers` has the address of each buffer. The workspace, the arena and the variables are in
   /// the back end's memory; feeds, results and constants are on the host. Allocates nothing.
   /// Unless `seconds` is empty, it gets the time of each kernel. That of a loop is all of its time,

@@ -1,9 +1,9 @@
+#include <weft/runtime/backend/float_mode.h>
+#include <weft/runtime/backend/processor_count.h>
 #include <weft/runtime/cpu/attention/attention.h>
 #include <weft/runtime/cpu/cpu_backend.h>
-#include <weft/runtime/cpu/float_mode.h>
 #include <weft/runtime/cpu/generator/code_store.h>
 #include <weft/runtime/cpu/kernel_sequence.h>
-#include <weft/runtime/cpu/processor_count.h>
 #include <weft/runtime/cpu/product/half_weights.h>
 #include <weft/runtime/cpu/product/packing_passes.h>
 #include <weft/runtime/cpu/product/row_order.h>

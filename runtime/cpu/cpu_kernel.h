@@ -1,7 +1,7 @@
 #pragma once
 
+#include <weft/runtime/backend/thread_pool.h>
 #include <weft/runtime/cpu/loop_memory.h>
-#include <weft/runtime/cpu/thread_pool.h>
 #include <weft/runtime/ir/kernel_list.h>
 #include <weft/runtime/ranks/team.h>
 

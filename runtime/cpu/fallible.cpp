@@ -1,7 +1,7 @@
 // The two kernels that can end a step with an error. Both run on the calling thread.
+#include <weft/runtime/backend/float_mode.h>
 #include <weft/runtime/backend/host_call.h>
 #include <weft/runtime/cpu/cpu_kernel.h>
-#include <weft/runtime/cpu/float_mode.h>
 
 #include <algorithm>
 

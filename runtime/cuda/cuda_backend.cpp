@@ -9,8 +9,8 @@ namespace {
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(std::unique_ptr<Driver> driver, const Limits& limits)
-      : stream_(std::move(driver)), limits_(limits) {}
+  CudaBackend(std::unique_ptr<Driver> driver, const Limits& limits, int threads)
+      : stream_(std::move(driver), threads), limits_(limits) {}
 
   Memory allocate(int64_t bytes) override {
     Memory memory;
@@ -64,8 +64,9 @@ class CudaBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(std::unique_ptr<Driver> driver, const Limits& limits) {
-  return std::make_unique<CudaBackend>(std::move(driver), limits);
+std::unique_ptr<Backend> make_backend(std::unique_ptr<Driver> driver, const Limits& limits,
+                                      int threads) {
+  return std::make_unique<CudaBackend>(std::move(driver), limits, threads);
 }
 
 }  // namespace weft::detail::cuda

@@ -5,6 +5,7 @@
 
 namespace weft::detail::cuda {
 
-std::unique_ptr<Backend> make_backend(std::unique_ptr<Driver> driver, const Limits& limits = {});
+std::unique_ptr<Backend> make_backend(std::unique_ptr<Driver> driver, const Limits& limits = {},
+                                      int threads = 0);
 
 }  // namespace weft::detail::cuda

@@ -6,7 +6,6 @@
 #include <weft/runtime/ranks/team.h>
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 namespace weft::detail::cuda {
@@ -27,7 +26,9 @@ class CudaExecutable final : public Executable {
 
     program_.team = team;
     add_copy([this](const Addresses& /*at*/) {
-      program_.driver.to_device(staged_, exchanged_, status_offset_ + int64_t{sizeof(Status)});
+      const int64_t first = sends_feeds_ahead() ? status_offset_ : 0;
+      program_.driver.to_device(staged_ + first, exchanged_ + first,
+                                status_offset_ + int64_t{sizeof(Status)} - first);
     });
     if (team != nullptr) {
       sequence_.add_kernels(list.kernels, list.fallible_length());
@@ -50,16 +51,15 @@ class CudaExecutable final : public Executable {
     return Driver::kAlignment + exchanged_bytes_ + program_.scratch_bytes();
   }
 
+  void forget_addresses() override { is_bound_ = false; }
+
   void run(std::span<std::byte* const> buffers, std::byte* workspace,
            std::span<double> seconds) override {
     stream_.use([&](Driver& driver) {
       // A host callback may run a larger plan, which replaces it.
       const Memory staging = stream_.staging(exchanged_bytes_);
-      if (std::exchange(staged_, staging.get()) != staging.get()) sequence_.forget_graphs();
-      if (workspace != workspace_) bind(buffers, workspace);
-      for (const auto& [buffer, offset] : feeds_) {
-        std::memcpy(staged_ + offset, buffers[buffer], program_.buffers[buffer].bytes());
-      }
+      if (!is_bound_ || staging_.lock() != staging) bind(buffers, workspace, staging);
+      stage_feeds(buffers);
       status() = {};
       std::ranges::fill(seconds, 0);
       const size_t shared_stretches = involves_other_ranks_.size();
@@ -87,7 +87,7 @@ class CudaExecutable final : public Executable {
         run_the_rest();
       }
       for (const auto& [buffer, offset] : results_) {
-        std::memcpy(buffers[buffer], staged_ + offset, program_.buffers[buffer].bytes());
+        stream_.copy_on_host(staged_ + offset, buffers[buffer], program_.buffers[buffer].bytes());
       }
     });
   }
@@ -119,9 +119,33 @@ class CudaExecutable final : public Executable {
       launches[index]->entry = entries[index];
   }
 
-  // The arena has moved, or this is the first run. Variables never move.
-  void bind(std::span<std::byte* const> buffers, std::byte* workspace) {
-    workspace_ = workspace;
+  bool sends_feeds_ahead() const { return status_offset_ > common_.limits.staged_bytes; }
+
+  void stage_feeds(std::span<std::byte* const> buffers) const {
+    const int64_t piece = common_.limits.staged_bytes;
+    int64_t sent = 0;
+    const auto send_up_to = [&](int64_t end) {
+      if (sends_feeds_ahead() && end > sent)
+        program_.driver.to_device(staged_ + sent, exchanged_ + sent, end - sent);
+      sent = end;
+    };
+    for (const auto& [buffer, offset] : feeds_) {
+      const int64_t bytes = program_.buffers[buffer].bytes();
+      for (int64_t first = 0; first < bytes; first += piece) {
+        if (offset + first - sent >= piece) send_up_to(offset + first);
+        stream_.copy_on_host(buffers[buffer] + first, staged_ + offset + first,
+                             std::min(piece, bytes - first));
+      }
+    }
+    send_up_to(status_offset_);
+  }
+
+  // The arena or the pinned memory is new. Variables never move.
+  void bind(std::span<std::byte* const> buffers, std::byte* workspace, const Memory& staging) {
+    is_bound_ = true;
+    ++common_.memory_version;
+    staging_ = staging;
+    staged_ = staging.get();
     exchanged_ = workspace + (-reinterpret_cast<uintptr_t>(workspace) & (Driver::kAlignment - 1));
     std::vector<std::byte*>& addresses = sequence_.addresses.buffers;
     for (size_t index = 0; index < buffers.size(); ++index) {
@@ -156,8 +180,9 @@ class CudaExecutable final : public Executable {
   int64_t status_offset_ = 0;
   int64_t exchanged_bytes_ = 0;
 
+  bool is_bound_ = false;
+  std::weak_ptr<std::byte> staging_;
   std::byte* staged_ = nullptr;
-  std::byte* workspace_ = nullptr;
   std::byte* exchanged_ = nullptr;
 };
 

@@ -241,8 +241,9 @@ class GpuDriver final : public Driver {
 }  // namespace detail::cuda
 
 Device Device::cuda(int ordinal, const CudaOptions& options) {
-  return detail::make_device([=](int /*threads*/) {
-    return detail::cuda::make_backend(std::make_unique<detail::cuda::GpuDriver>(ordinal, options));
+  return detail::make_device([=](int threads) {
+    return detail::cuda::make_backend(std::make_unique<detail::cuda::GpuDriver>(ordinal, options),
+                                      {}, threads);
   });
 }
 

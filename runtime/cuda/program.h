@@ -12,6 +12,7 @@ struct Limits {
   int64_t packed_bytes = 64 << 20;            ///< For the copies of one product's operands.
   int64_t unrolled_calls = 1 << 14;  ///< The most calls of one loop that a CUDA graph takes in.
   int64_t rows_to_fill_a_gpu = 128;  ///< With fewer, a long row is shared out among blocks.
+  int64_t staged_bytes = 4 << 20;    ///< Larger feeds are sent piece by piece, as they are staged.
 };
 
 /// What a step tells the host. While `failed_check` is not 0, generated kernels do nothing.
@@ -69,6 +70,9 @@ struct Common {
   std::function<void()> check_status;
   std::vector<Kernel> checks = {};
   std::vector<Program*> programs = {};
+  /// Counts how often the step's memory was replaced. A graph is bound to the allocations that it
+  /// was captured with, and not just to their addresses.
+  int64_t memory_version = 0;
 };
 
 /// What a kernel list turns into. It has two buffers beyond the list's: the status, and scratch.

@@ -50,10 +50,9 @@ void StepSequence::divide_into_stretches() {
 
 void StepSequence::use_workspace(std::byte* status, std::byte* scratch) {
   addresses.buffers[program.scratch_buffer()] = scratch;
-  if (std::exchange(addresses.buffers[program.status_buffer()], status) != status) forget_graphs();
-}
-
-void StepSequence::forget_graphs() {
+  addresses.buffers[program.status_buffer()] = status;
+  if (memory_version_ == program.common.memory_version) return;
+  memory_version_ = program.common.memory_version;
   for (Stretch& stretch : stretches_) stretch.replay = {};
 }
 

@@ -28,9 +28,8 @@ class StepSequence {
     return program.steps[stretches_[stretch].first].role;
   }
 
-  /// Where these have moved, so has the arena, and the graphs are captured again.
+  /// Comes before a run. If the step's memory has been replaced, the graphs are captured again.
   void use_workspace(std::byte* status, std::byte* scratch);
-  void forget_graphs();
   /// Unless `seconds` is empty, the time of each kernel adds to it.
   void queue(size_t stretch, std::span<double> seconds);
 
@@ -52,6 +51,7 @@ class StepSequence {
 
   std::vector<Stretch> stretches_;
   size_t kernels_taken_ = 0;
+  int64_t memory_version_ = 0;  // Of its graphs.
   Memory constants_;
 };
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <weft/runtime/backend/processor_count.h>
+#include <weft/runtime/backend/thread_pool.h>
 #include <weft/runtime/cuda/dnn_plans.h>
 
+#include <algorithm>
 #include <mutex>
 #include <unordered_map>
 
@@ -10,8 +13,11 @@ namespace weft::detail::cuda {
 /// An executor's driver, which its functions take turns at, and the kernels that are loaded there.
 class Stream {
  public:
-  explicit Stream(std::unique_ptr<Driver> driver)
-      : driver_(std::move(driver)), dnn_plans_(*driver_) {}
+  /// With 0 `threads`, it may use all processors.
+  Stream(std::unique_ptr<Driver> driver, int threads)
+      : driver_(std::move(driver)),
+        dnn_plans_(*driver_),
+        copiers_(std::min(threads > 0 ? threads : available_processors(), kMostCopiers)) {}
 
   /// Calls `work(driver)`. A host callback inside it may come here again.
   template <class Work>
@@ -50,10 +56,23 @@ class Stream {
     return staging_;
   }
 
+  /// On several threads, since one is much slower than the bus to the device.
+  void copy_on_host(const std::byte* from, std::byte* to, int64_t bytes) {
+    constexpr int64_t kPiece = 256 << 10;
+    copiers_.parallel_for(ceil_div(bytes, kPiece), bytes,
+                          [&](int64_t begin, int64_t end, int /*thread*/) {
+                            std::copy(from + begin * kPiece, from + std::min(end * kPiece, bytes),
+                                      to + begin * kPiece);
+                          });
+  }
+
  private:
+  static constexpr int kMostCopiers = 12;
+
   std::recursive_mutex mutex_;
   std::unique_ptr<Driver> driver_;
   DnnPlans dnn_plans_;
+  ThreadPool copiers_;
   std::unordered_map<std::string, Driver::Entry> entries_;
   Memory staging_;
   int64_t staging_bytes_ = 0;

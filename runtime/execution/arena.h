@@ -9,14 +9,14 @@ class Arena {
  public:
   explicit Arena(Backend& backend) : backend_(backend) {}
 
-  std::byte* reserve(int64_t bytes) {
+  const Memory& reserve(int64_t bytes) {
     if (bytes > bytes_) {
       memory_.reset();
       bytes_ = 0;
       memory_ = backend_.allocate(bytes);
       bytes_ = bytes;
     }
-    return memory_.get();
+    return memory_;
   }
 
  private:

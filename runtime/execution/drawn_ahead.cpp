@@ -1,7 +1,7 @@
 #include <weft/graph/fingerprint.h>
 #include <weft/graph/format.h>
 #include <weft/graph/leaf_info.h>
-#include <weft/runtime/cpu/processor_count.h>
+#include <weft/runtime/backend/processor_count.h>
 #include <weft/runtime/execution/drawn_ahead.h>
 
 #include <algorithm>
@@ -40,7 +40,7 @@ std::map<std::string, Tensor> drawn_ahead(std::vector<Node> variables, uint64_t 
   // Not the back end's threads, which flush subnormals to zero.
   std::vector<std::thread> helpers;
   const size_t wanted =
-      std::min<size_t>(threads > 0 ? threads : cpu::available_processors(), variables.size());
+      std::min<size_t>(threads > 0 ? threads : available_processors(), variables.size());
   try {
     while (helpers.size() + 1 < wanted) helpers.emplace_back(draw);
   } catch (const std::system_error&) {

@@ -16,7 +16,7 @@ target_compile_definitions(weft_stand_in PRIVATE WEFT_STAND_IN_COMPILER="${CMAKE
 
 add_library(weft_scenarios OBJECT kernel_scenarios.cpp library_scenarios.cpp loop_scenarios.cpp model_scenarios.cpp
             op_scenarios.cpp)
-add_executable(weft_stand_in_tests launches_test.cpp stand_in_test.cpp)
+add_executable(weft_stand_in_tests graphs_test.cpp launches_test.cpp stand_in_test.cpp)
 add_executable(weft_gpu_tests gpu_test.cpp)
 foreach(target weft_scenarios weft_stand_in_tests weft_gpu_tests)
   weft_test_target(${target})

@@ -262,6 +262,23 @@ Tensors failures(const ExecutorOptions& options, bool calls_host) {
   return seen;
 }
 
+// They are sent in pieces, of which some end inside a feed and some hold several.
+Tensors large_feeds(const ExecutorOptions& options) {
+  Nodes inputs;
+  for (const int64_t length : {3, 600'001, 0, 5000})
+    inputs.push_back(placeholder("x" + std::to_string(length), {length}, DType::f64));
+  const Function twice =
+      Executor(options).compile(inputs, {inputs[0] * 2, inputs[1] * 2, inputs[3] * 2});
+  Tensors seen;
+  for (uint64_t call = 0; call < 3; ++call) {
+    Tensors feeds;
+    for (const Node& input : inputs)
+      feeds.push_back(random_tensor(input.shape(), call, DType::f64));
+    std::ranges::copy(twice(feeds), std::back_inserter(seen));
+  }
+  return seen;
+}
+
 }  // namespace
 
 Scenarios kernel_scenarios() {
@@ -276,6 +293,7 @@ Scenarios kernel_scenarios() {
       of_nodes("blocked_attention", 2e-5, blocked_attention, true),
       of_nodes("indexing", 0, indexing, true),
       of_nodes("draws", 0, draws, true),
+      {"large_feeds", 0, large_feeds},
       {"failures", 1e-5, [](const ExecutorOptions& options) { return failures(options, false); }},
       {"host_callbacks", 1e-5,
        [](const ExecutorOptions& options) { return failures(options, true); }}};

@@ -1,6 +1,6 @@
 #include <weft/graph/view.h>
+#include <weft/runtime/backend/thread_pool.h>
 #include <weft/runtime/cpu/product/matmul_strategy.h>
-#include <weft/runtime/cpu/thread_pool.h>
 
 #include <bit>
 

@@ -1,4 +1,4 @@
-#include <weft/runtime/cpu/processor_count.h>
+#include <weft/runtime/backend/processor_count.h>
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,7 +17,7 @@ std::optional<int> quota_with(const std::map<std::string, std::string>& files) {
     std::filesystem::create_directories((root / name).parent_path());
     root.write(name, text);
   }
-  return detail::cpu::cgroup_quota(root / "");
+  return detail::cgroup_quota(root / "");
 }
 
 TEST(CpuQuota, IsTheTightestOnTheWayToTheProcessRoundedUp) {

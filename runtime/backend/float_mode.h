@@ -6,7 +6,7 @@
 #include <xmmintrin.h>
 #endif
 
-namespace weft::detail::cpu {
+namespace weft::detail {
 
 /// Sets this thread's floating-point mode while it lives.
 class FloatMode {
@@ -44,4 +44,4 @@ class FloatMode {
   uint64_t previous_;
 };
 
-}  // namespace weft::detail::cpu
+}  // namespace weft::detail

@@ -1,5 +1,5 @@
-#include <weft/runtime/cpu/float_mode.h>
-#include <weft/runtime/cpu/thread_pool.h>
+#include <weft/runtime/backend/float_mode.h>
+#include <weft/runtime/backend/thread_pool.h>
 
 #include <unistd.h>
 
@@ -7,7 +7,7 @@
 #include <memory>
 #include <system_error>
 
-namespace weft::detail::cpu {
+namespace weft::detail {
 namespace {
 
 // A few hundred microseconds: longer than the gaps within a step, and than most between two.
@@ -101,4 +101,4 @@ void ThreadPool::work_on_job(int thread) {
   }
 }
 
-}  // namespace weft::detail::cpu
+}  // namespace weft::detail

@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-namespace weft::detail::cpu {
+namespace weft::detail {
 
 /// Fork and join. Each thread starts on its own share of the items, which keeps the same data in
 /// the same cache from step to step, and then helps the others. Idle workers spin, then sleep.
@@ -64,4 +64,4 @@ class ThreadPool {
   alignas(kAlignment) std::atomic<int> helpers_ = 0;
 };
 
-}  // namespace weft::detail::cpu
+}  // namespace weft::detail

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-namespace weft::detail::cpu {
+namespace weft::detail {
 
 /// How many processors this process can keep busy: those that it may run on, within its CPU quota.
 int available_processors();
@@ -12,4 +12,4 @@ int available_processors();
 /// processors. `root` holds `proc/` and `sys/`.
 std::optional<int> cgroup_quota(const std::filesystem::path& root);
 
-}  // namespace weft::detail::cpu
+}  // namespace weft::detail

@@ -1,5 +1,5 @@
 #include <weft/graph/memory.h>
-#include <weft/runtime/cpu/processor_count.h>
+#include <weft/runtime/backend/processor_count.h>
 
 #include <algorithm>
 #include <fstream>
@@ -10,7 +10,7 @@
 #include <sched.h>
 #endif
 
-namespace weft::detail::cpu {
+namespace weft::detail {
 namespace {
 
 namespace fs = std::filesystem;
@@ -65,4 +65,4 @@ int available_processors() {
   return std::min(allowed, quota.value_or(allowed));
 }
 
-}  // namespace weft::detail::cpu
+}  // namespace weft::detail
