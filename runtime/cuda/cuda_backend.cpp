@@ -44,8 +44,7 @@ class CudaBackend final : public Backend {
   }
 
   OwnPasses own_passes(bool /*winograd*/) const override {
-    static constexpr Pass kFirst[] = {kMultiplyHalvesDirectly, kPadProducts, kFoldTaps,
-                                      kCopyForCudnn};
+    static constexpr Pass kFirst[] = {kMultiplyHalvesDirectly, kPadProducts, kCopyForCudnn};
     static constexpr Pass kFusing[] = {kSplitCores, kRepeatMaps};
     return {.first = kFirst, .fusing = kFusing, .ordering = {&kLineUp, 1}};
   }

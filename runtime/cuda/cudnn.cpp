@@ -116,7 +116,7 @@ struct DnnTarget {
 class CudnnPlan final : public DnnPlan {
  public:
   // Returns whether cuDNN has an engine for it.
-  bool prepare(const DnnCall& call, const DnnTarget& target, bool needs_tensor_cores) {
+  bool prepare(const DnnCall& call, const DnnTarget& target) {
     handle_ = target.handle;
     graph_.set_sm_version(target.architecture);
     if (target.description != nullptr) graph_.set_device_properties(target.description);
@@ -127,7 +127,6 @@ class CudnnPlan final : public DnnPlan {
       return false;
     }
     leave_out_unfit_engines(call, target.tf32);
-    if (needs_tensor_cores) graph_.select_numeric_notes({frontend::NumericalNote_t::TENSOR_CORE});
     if (graph_.check_support().is_bad()) return false;
     if (handle_ == nullptr && !std::holds_alternative<library::Convolution>(call.call)) return true;
     return graph_.build_plans().is_good() && graph_.get_workspace_size(workspace_bytes_).is_good();
@@ -161,24 +160,13 @@ class CudnnPlan final : public DnnPlan {
   std::unordered_map<int64_t, void*> addresses_;
 };
 
-std::unique_ptr<CudnnPlan> plan_for(const DnnCall& call, const DnnTarget& target,
-                                    bool needs_tensor_cores) {
+std::unique_ptr<CudnnPlan> plan_for(const DnnCall& call, const DnnTarget& target) {
   auto plan = std::make_unique<CudnnPlan>();
   try {
-    return plan->prepare(call, target, needs_tensor_cores) ? std::move(plan) : nullptr;
+    return plan->prepare(call, target) ? std::move(plan) : nullptr;
   } catch (const frontend::cudnnException&) {
     return nullptr;
   }
-}
-
-// For some wide convolutions of halves, cuDNN's first choice does without tensor cores.
-std::unique_ptr<CudnnPlan> plan_for(const DnnCall& call, const DnnTarget& target) {
-  constexpr int64_t kLeastChannels = 16;
-  const bool suits_tensor_cores = std::holds_alternative<library::Convolution>(call.call) &&
-                                  is_half(call.tensors[1].dtype) &&
-                                  call.tensors[1].dims[1] >= kLeastChannels;
-  std::unique_ptr<CudnnPlan> plan = suits_tensor_cores ? plan_for(call, target, true) : nullptr;
-  return plan != nullptr ? std::move(plan) : plan_for(call, target, false);
 }
 
 class CudnnOnAGpu final : public Cudnn {

@@ -49,7 +49,7 @@ struct Merged {
   }
 };
 
-/// Neighbouring elements that are loaded or stored together.
+/// Neighbouring elements that one instruction loads or stores.
 template <class T, int Lanes>
 struct alignas(sizeof(T) * Lanes) Pack {
   T lane[Lanes];

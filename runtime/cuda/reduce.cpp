@@ -147,6 +147,7 @@ class ReduceWriter {
     out_.line("{{");
     Coordinates at(nest.dims.size());
     out_.split(fmt::format("output * {}", output_lanes.count), nest.dims, nest.kept, at);
+    const Coordinates at_output = at;
     for (size_t fold = 0; fold < nest.folds.size(); ++fold) {
       out_.line("using State{0} = {1};\nState{0} state{0}[{2}];", fold, nest.folds[fold].state,
                 output_lanes.count);
@@ -156,15 +157,21 @@ class ReduceWriter {
     const std::string per_part = out_.size(ceil_div(inputs, layout_.parts));
     out_.line("const Index end = is_live ? fn::minimum((part + 1) * {}, {}) : 0;", per_part,
               out_.size(inputs));
-    out_.line("const Index begin = part * {} + member;", per_part);
+    // Several loads in flight matter most for short code, and long code has no registers to spare.
+    const bool is_short = nest.folds.size() < 2 && nest.before.code.size() * lanes.count <= 32;
+    out_.line("#pragma unroll {}", is_short ? 4 : 1);
+    out_.line("for (Index input = part * {} + member; input < end; input += threads) {{", per_part);
     if (merged_parts > 0) {
       add_partials(nest);
     } else {
-      add_inputs_in_batches(nest, at, input_lanes);
-      if (nest.count(nest.reduced) % input_lanes != 0)
-        add_last_inputs(nest, at, inputs * input_lanes);
+      out_.split(fmt::format("input * {}", input_lanes), nest.dims, nest.reduced, at);
+      add_inputs(nest, at, nest.lanes);
     }
-    for (size_t fold = 0; fold < nest.folds.size(); ++fold) finish(nest, fold, at, output_lanes);
+    out_.line("}}");
+    if (merged_parts == 0 && nest.count(nest.reduced) % input_lanes != 0)
+      add_last_inputs(nest, at_output, inputs * input_lanes);
+    for (size_t fold = 0; fold < nest.folds.size(); ++fold)
+      finish(nest, fold, at_output, output_lanes);
     out_.line("}}");
   }
 
@@ -187,32 +194,11 @@ class ReduceWriter {
   }
 
   void add_partials(const Nest& nest) {
-    out_.line("#pragma unroll 1\nfor (Index input = begin; input < end; input += threads) {{");
     for (size_t fold = 0; fold < nest.folds.size(); ++fold) {
       out_.line("state{0}[0] = state{0}[0].with({1});", fold,
                 partial(nest, fold, "input", "output"));
       out_.note_read(nest.folds[fold].partials);
     }
-    out_.line("}}");
-  }
-
-  // A batch of steps has all its loads in flight at once. The compiler would move no load across a
-  // store or a branch.
-  void add_inputs_in_batches(const Nest& nest, Coordinates at, int64_t input_lanes) {
-    const LoadBatch batch(out_, nest.before, nest.lanes);
-    const auto open_steps = [&](const char* beyond_the_end) {
-      out_.line("#pragma unroll\nfor (int step = 0; step < {}; ++step) {{", batch.steps());
-      out_.line("Index input = first + step * threads;\nif (input >= end) {};", beyond_the_end);
-      out_.split(fmt::format("input * {}", input_lanes), nest.dims, nest.reduced, at);
-    };
-    out_.line("#pragma unroll 1\nfor (Index first = begin; first < end; first += {} * threads) {{",
-              batch.steps());
-    open_steps("input = first");
-    const std::map<size_t, std::string> loaded = batch.load(at);
-    out_.line("}}");
-    open_steps("break");
-    add_inputs(nest, at, nest.lanes, loaded);
-    out_.line("}}\n}}");
   }
 
   // Those of a row that fill no lanes.
@@ -227,15 +213,14 @@ class ReduceWriter {
     out_.line("}}");
   }
 
-  void add_inputs(const Nest& nest, const Coordinates& at, const Lanes& lanes,
-                  const std::map<size_t, std::string>& loaded = {}) {
+  void add_inputs(const Nest& nest, const Coordinates& at, const Lanes& lanes) {
     const auto consume = [&](const std::vector<std::string>& values) {
       for (size_t fold = 0; fold < nest.folds.size(); ++fold) {
         out_.line("state{0}[{1}] = plus(state{0}[{1}], {2});", fold, layout_.by_rows ? "0" : "lane",
                   values[nest.folds[fold].value]);
       }
     };
-    write_stage(out_, nest.before, at, lanes, {.consume = consume, .loaded = loaded});
+    write_stage(out_, nest.before, at, lanes, {.consume = consume});
   }
 
   void finish(const Nest& nest, size_t fold, const Coordinates& at, const Lanes& lanes) {
@@ -297,9 +282,9 @@ void emit_siblings(std::span<Kernel> reductions, Program& program) {
   const int innermost = loops.rank() - 1;
   const bool by_rows = loops.is_marked(innermost);
   // Along columns, each lane of each fold has a state in registers.
-  nest.lanes = by_rows ? lanes_along_rows(nest, program)
-                       : lanes_for(views_of(nest.before), innermost, program,
-                                   {.most = reductions.size() > 1 ? 4 : 8});
+  nest.lanes = by_rows
+                   ? lanes_along_rows(nest, program)
+                   : lanes_for(views, innermost, program, {.most = reductions.size() > 1 ? 4 : 8});
 
   const int64_t outputs = nest.count(nest.kept);
   const int64_t inputs = nest.count(nest.reduced) / (by_rows ? nest.lanes.count : 1);

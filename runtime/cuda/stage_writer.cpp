@@ -1,5 +1,4 @@
 #include <weft/graph/term.h>
-#include <weft/graph/view_algebra.h>
 #include <weft/runtime/cuda/stage_writer.h>
 
 #include <algorithm>
@@ -16,11 +15,6 @@ bool moves_in_packs(const View& view, const Lanes& lanes, const Program& program
     if (axis != lanes.axis && view.strides[axis] % lanes.count != 0) return false;
   }
   return true;
-}
-
-std::string pack_at(KernelWriter& out, const View& view, const Coordinates& at,
-                    const Lanes& lanes) {
-  return fmt::format("*(Pack<{}, {}>*)&{}", view.dtype, lanes.count, out.element(view, at));
 }
 
 class StageWriter {
@@ -58,7 +52,9 @@ class StageWriter {
   }
 
  private:
-  std::string pack_at(const View& view) { return cuda::pack_at(out_, view, first_, lanes_); }
+  std::string pack_at(const View& view) {
+    return fmt::format("*(Pack<{}, {}>*)&{}", view.dtype, lanes_.count, out_.element(view, first_));
+  }
 
   std::string load(const View& view) {
     if (out_.program().buffers[view.buffer].kind == Buffer::Kind::iota) {
@@ -105,44 +101,13 @@ class StageWriter {
 Lanes lanes_for(const std::vector<View*>& views, int axis, const Program& program,
                 const LaneLimits& limits) {
   int64_t widest = 16 / limits.most;
-  for (const View* view : views) {
-    if (!is_broadcast(*view)) widest = std::max(widest, size_of(view->dtype));
-  }
+  for (const View* view : views) widest = std::max(widest, size_of(view->dtype));
   const Lanes lanes{axis, 16 / widest};
   const auto gains = [&](const View* view) {
     return (limits.allows_a_rest || view->dims[axis] % lanes.count == 0) &&
            moves_in_packs(*view, lanes, program);
   };
   return std::ranges::any_of(views, gains) ? lanes : Lanes{axis, 1};
-}
-
-LoadBatch::LoadBatch(KernelWriter& out, const Stage& stage, const Lanes& lanes)
-    : out_(out), stage_(stage), lanes_(lanes) {
-  constexpr int64_t kMostSteps = 4;
-  constexpr int64_t kMostBytes = 64;  // With more, long code spills registers.
-  int64_t bytes = 0;
-  for (size_t index = 0; index < stage.loads.size(); ++index) {
-    const View& view = stage.loads[index];
-    if (is_broadcast(view) || out.program().buffers[view.buffer].kind == Buffer::Kind::iota ||
-        (lanes.count > 1 && !moves_in_packs(view, lanes, out.program()))) {
-      continue;
-    }
-    arrays_[index] = out.fresh('b');
-    bytes += std::max<int64_t>(lanes.count * size_of(view.dtype), 4);
-  }
-  steps_ = bytes == 0 ? 1 : std::clamp<int64_t>(kMostBytes / bytes, 1, kMostSteps);
-  if (steps_ == 1) arrays_.clear();
-  for (const auto& [index, name] : arrays_)
-    out.line("Pack<{}, {}> {}[{}];", stage.loads[index].dtype, lanes.count, name, steps_);
-}
-
-std::map<size_t, std::string> LoadBatch::load(const Coordinates& at) const {
-  std::map<size_t, std::string> values;
-  for (const auto& [index, name] : arrays_) {
-    out_.line("{}[step] = {};", name, pack_at(out_, stage_.loads[index], at, lanes_));
-    values[index] = name + "[step].lane[lane]";
-  }
-  return values;
 }
 
 void write_stage(KernelWriter& out, const Stage& stage, const Coordinates& at, const Lanes& lanes,

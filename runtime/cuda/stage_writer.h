@@ -15,7 +15,7 @@ struct LaneLimits {
   bool allows_a_rest = false;  ///< Or else they must divide the axis.
 };
 
-/// As many as make 16 bytes of the widest view that does not repeat, if some view gains by it.
+/// As many as make 16 bytes of the widest view, if some view gains by it.
 Lanes lanes_for(const std::vector<View*>& views, int axis, const Program& program,
                 const LaneLimits& limits);
 
@@ -25,25 +25,6 @@ struct StageHooks {
   /// Given the name of each of the stage's values.
   std::function<void(const std::vector<std::string>& values)> consume = {};
   std::map<size_t, std::string> loaded = {};  ///< The values of loads that were made already.
-};
-
-/// Registers for what a stage loads in each of a few steps of a loop, whose variable is `step`.
-/// Operands that repeat are left out, since they come from a cache.
-class LoadBatch {
- public:
-  /// Declares them.
-  LoadBatch(KernelWriter& out, const Stage& stage, const Lanes& lanes);
-
-  int64_t steps() const { return steps_; }
-  /// Writes the loads of one step, and returns their values for `StageHooks::loaded`.
-  std::map<size_t, std::string> load(const Coordinates& at) const;
-
- private:
-  KernelWriter& out_;
-  const Stage& stage_;
-  Lanes lanes_;
-  std::map<size_t, std::string> arrays_;  // By the numbers of the loads.
-  int64_t steps_;
 };
 
 /// Writes the stage's code for the lanes that start at `at`. It has no add-to stores.

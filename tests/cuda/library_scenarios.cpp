@@ -43,18 +43,6 @@ Nodes half_convolutions() {
   return with_gradients(conv2d(pooled, x[2], {.stride = 2}), x);
 }
 
-// Their taps become channels. Only the windows that hold the NaN may show it.
-Nodes convolutions_of_images() {
-  const auto weight = [](const Shape& shape) { return data(shape, DType::bf16, -0.2, 0.2); };
-  const Nodes x{data({2, 3, 9, 20}, DType::bf16), weight({8, 3, 3, 7})};
-  Nodes all = with_gradients(conv2d(x[0], x[1], {.stride = 2, .padding = {1, 3}}), x);
-  const Nodes line{data({2, 1, 17}, DType::bf16), weight({8, 1, 17})};
-  append(all, with_gradients(conv1d(line[0], line[1]), line));
-  const Node spoilt = where(arange(20) == 11, kNan, x[0]);
-  all.push_back(isnan(conv2d(spoilt, x[1], {.stride = 2})));
-  return all;
-}
-
 Nodes epilogues(DType dtype) {
   const Node x = data({2, 5, 16}, dtype);
   const Node bias = data({8}, dtype);
@@ -109,7 +97,6 @@ Scenarios library_scenarios() {
   return {of_nodes("half_attention", kFewHalfRoundings, half_attention),
           of_nodes("second_derivatives", kFewHalfRoundings, second_derivatives),
           of_nodes("half_convolutions", kFewHalfRoundings, half_convolutions, true),
-          of_nodes("convolutions_of_images", kFewHalfRoundings, convolutions_of_images),
           of_nodes("epilogues_f32", 1e-5, std::bind_front(epilogues, DType::f32)),
           of_nodes("epilogues_bf16", kFewHalfRoundings, std::bind_front(epilogues, DType::bf16)),
           of_nodes("odd_vocabulary", kFewHalfRoundings, odd_vocabulary),

@@ -21,12 +21,6 @@ inline constexpr Pass kPadProducts{.name = "pad_products",
                                    .needs = {Fact::one_store, Fact::updates_pending},
                                    .spoils = {Fact::pruned}};
 
-/// Tensor cores need 8 channels or more. In a convolution of halves with fewer, as of an image, the
-/// taps along the last axis become channels too.
-void fold_taps(KernelList& list);
-inline constexpr Pass kFoldTaps{
-    .name = "fold_taps", .rewrite = fold_taps, .needs = {Fact::one_store, Fact::updates_pending}};
-
 /// Copies each operand that cuDNN cannot read where it lies.
 void copy_for_cudnn(KernelList& list);
 inline constexpr Pass kCopyForCudnn{.name = "copy_for_cudnn",
