@@ -48,7 +48,7 @@ class MatmulKernel final : public CpuKernel {
         has_pairs_(a.dtype == DType::bf16 && b.dtype == DType::bf16 && prefers_bf16_pairs()),
         gemm_(has_pairs_ ? vector_loops().gemm_of_pairs() : vector_loops().gemm(a.dtype, b.dtype)),
         strategy_(product_dims(a, b, core.depth_axes), std::ssize(map.stores), a_depth_.count(),
-                  bytes_, gemm_, is_left_transposed() || is_half(a.dtype), target.threads),
+                  bytes_, gemm_, is_left_transposed(), target.threads),
         blocks_(strategy_.blocks),
         grid_(blocks_),
         right_(core, b, gemm_, strategy_, !has_pairs_, target),

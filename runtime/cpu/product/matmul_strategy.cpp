@@ -45,9 +45,9 @@ int64_t widest_streamed_block(int64_t rows, int64_t col_bytes, const Gemm& gemm)
                     kPanelsBytes / col_bytes);
 }
 
-// Each block packs its rows of a transposed or half A again, so blocks are so many times as large.
+// Each block packs its rows of a transposed A again, so there blocks are so many times as large.
 // Narrow vectors may even leave L2 for that, but the widest read panels faster than L3 gives them.
-int64_t room_beside_a_packed_left(const Gemm& gemm, int64_t element_bytes) {
+int64_t room_beside_a_transposed_left(const Gemm& gemm, int64_t element_bytes) {
   constexpr int64_t kWidestPanelBytes = 256;
   return gemm.register_cols * element_bytes < kWidestPanelBytes ? 4 : 2;
 }
@@ -64,7 +64,7 @@ int64_t count_parts(const Extents& dims, int64_t depth) {
 }
 
 MatmulStrategy::MatmulStrategy(const Extents& dims, int64_t results, int64_t depth,
-                               int64_t element_bytes, const Gemm& gemm, bool may_pack_left,
+                               int64_t element_bytes, const Gemm& gemm, bool is_left_transposed,
                                int threads) {
   const int col_axis = static_cast<int>(dims.size()) - 1;
   const int64_t rows = dims[col_axis - 1];
@@ -76,9 +76,9 @@ MatmulStrategy::MatmulStrategy(const Extents& dims, int64_t results, int64_t dep
   has_large_right_factor = depth * cols * element_bytes > kPanelsBytes;
   work = batches * rows * round_up(cols, gemm.register_cols) * depth / kProductsPerOperation;
 
-  const int64_t room = may_pack_left ? room_beside_a_packed_left(gemm, element_bytes) : 1;
+  const int64_t room = is_left_transposed ? room_beside_a_transposed_left(gemm, element_bytes) : 1;
   const int64_t col_bytes = depth_per_pass * element_bytes;
-  const int64_t widest = has_large_right_factor && !may_pack_left
+  const int64_t widest = has_large_right_factor && !is_left_transposed
                              ? widest_streamed_block(rows, col_bytes, gemm)
                              : room * kPanelsBytes / col_bytes;
   int64_t across = ceil_div(cols, std::min(kMaxSide, widest));

@@ -13,7 +13,7 @@ int64_t count_parts(const Extents& dims, int64_t depth);
 struct MatmulStrategy {
   /// `dims` are (batch..., rows, cols), and the fused map stores so many `results`.
   MatmulStrategy(const Extents& dims, int64_t results, int64_t depth, int64_t element_bytes,
-                 const Gemm& gemm, bool may_pack_left, int threads);
+                 const Gemm& gemm, bool is_left_transposed, int threads);
 
   /// A small result of a long sum is summed in so many parts, side by side.
   int64_t parts;
