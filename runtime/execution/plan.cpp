@@ -52,12 +52,9 @@ Plan::Plan(KernelList list, Backend& backend, Team* team)
 
 void Plan::run(Arena& arena, std::span<const Tensor> feeds, std::span<std::byte* const> variables,
                std::span<Tensor> results, std::span<double> seconds) {
-  const Memory& memory = arena.reserve(stats_.arena_bytes);
-  if (last_arena_.owner_before(memory) || memory.owner_before(last_arena_)) {
-    executable_->forget_addresses();
-    last_arena_ = memory;
-  }
-  std::byte* const base = memory.get();
+  std::byte* const base = arena.reserve(stats_.arena_bytes);
+  if (arena_serial_ != arena.serial()) executable_->forget_addresses();
+  arena_serial_ = arena.serial();
   for (const auto& [index, buffer] : bindings_) {
     std::byte*& address = addresses_[index];
     switch (buffer.kind) {

@@ -37,7 +37,7 @@ class Plan {
   std::vector<KernelSummary> kernels_;
   uint64_t exchanges_;
   int64_t workspace_offset_;
-  std::weak_ptr<std::byte> last_arena_;
+  int64_t arena_serial_ = 0;  // In its last run.
   FunctionStats stats_;
   std::unique_ptr<Executable> executable_;
 };
