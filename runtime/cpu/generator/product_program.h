@@ -26,6 +26,7 @@ struct ProductProgram {
   int vectors = 0;         ///< In a row of a block, and so of a panel.
   int last_cols = 0;       ///< Of a last panel that is not whole.
   int bytes_per_step = 0;  ///< From one row of a panel to the next.
+  bool has_pairs = false;  ///< As in Gemm.
 
   auto operator<=>(const ProductProgram&) const = default;
 };

@@ -259,7 +259,8 @@ class ProductWriter : public X86Lanes {
     for (const Position at : positions(0, vectors)) {
       const Xmm left = vector_register(product_.vectors + at.row % 2);
       if (at.vector == 0) vbroadcastss(left, ptr[left_rows_[at.row] + rax * kSumBytes]);
-      vfmadd231ps(sum_at(at), left, vector_register(at.vector));
+      const Xmm right = vector_register(at.vector);
+      product_.has_pairs ? vdpbf16ps(sum_at(at), left, right) : vfmadd231ps(sum_at(at), left, right);
     }
   }
 

@@ -39,12 +39,13 @@ struct Gemm {
   /// The block that one pass keeps in vector registers.
   int64_t register_rows;
   int64_t register_cols;
+  bool has_pairs;  ///< Whether a packed element is two steps of the depth, in bf16.
 
   /// Copies `b` into panels that are `register_cols` wide, the last one filled up with zeros.
   Panels (*pack_right)(const RightFactor& b, std::byte* panels);
 
-  /// Copies up to 64 register blocks of rows, each with up to `kLeftPadding` more elements.
-  /// `tables` has room for an offset for each row and each step of the depth.
+  /// Gives up to 64 rows in the form that `multiply` reads. A copy has up to `kLeftPadding` more
+  /// elements in each. `tables` has room for an offset for each row and each step of the depth.
   LeftFactor (*pack_left)(const LeftFactor& a, std::byte* packed, int64_t* tables);
 
   /// Stores `a * b` in `c`, or adds it. The rows of `c` are padded to `register_cols`. An element's

@@ -43,6 +43,9 @@ std::optional<GeneratedProduct> GeneratedProduct::of(const Stage* map, int batch
   program.vectors = static_cast<int>(gemm.register_cols / lanes);
   // With some choices of -march, the other loops have wider vectors than generated code.
   if (gemm.register_rows * program.vectors >= most_registers(lanes)) return std::nullopt;
+  // Below AVX-512, the loops only emulate the instruction for pairs.
+  if (gemm.has_pairs && lanes < 16) return std::nullopt;
+  program.has_pairs = gemm.has_pairs;
   program.last_cols = static_cast<int>(cols % gemm.register_cols);
   program.bytes_per_step = static_cast<int>(step_bytes);
   if (map != nullptr && !product.take_map(*map, target)) return std::nullopt;

@@ -13,6 +13,11 @@
 namespace weft::detail::cpu {
 namespace {
 
+Gemm gemm_for(DType left, DType right) {
+  const bool takes_pairs = left == DType::bf16 && right == DType::bf16 && prefers_bf16_pairs();
+  return takes_pairs ? vector_loops().gemm_of_pairs() : vector_loops().gemm(left, right);
+}
+
 class MatmulKernel final : public CpuKernel {
  public:
   MatmulKernel(const Matmul& core, Kernel& kernel, const Target& target)
@@ -45,13 +50,12 @@ class MatmulKernel final : public CpuKernel {
         a_rows_(a, batch_axes_, a.rank() - core.depth_axes),
         a_depth_(a, a.rank() - core.depth_axes, a.rank()),
         bytes_(size_of(arithmetic_dtype(a.dtype))),
-        has_pairs_(a.dtype == DType::bf16 && b.dtype == DType::bf16 && prefers_bf16_pairs()),
-        gemm_(has_pairs_ ? vector_loops().gemm_of_pairs() : vector_loops().gemm(a.dtype, b.dtype)),
+        gemm_(gemm_for(a.dtype, b.dtype)),
         strategy_(product_dims(a, b, core.depth_axes), std::ssize(map.stores), a_depth_.count(),
                   bytes_, gemm_, is_left_transposed(), target.threads),
         blocks_(strategy_.blocks),
         grid_(blocks_),
-        right_(core, b, gemm_, strategy_, !has_pairs_, target),
+        right_(core, b, gemm_, strategy_, target),
         packs_left_(is_half(a.dtype) ||
                     (is_left_transposed() && blocks_.cols > 2 * gemm_.register_cols)),
         fetches_left_(packs_left_ && is_left_transposed() && a_rows_.is_even() &&
@@ -88,7 +92,7 @@ class MatmulKernel final : public CpuKernel {
   bool blocks_run_the_map() const { return strategy_.parts == 1 && !plain_result_; }
 
   std::optional<GeneratedProduct> generate(const Stage& map, const Target& target) const {
-    if (has_pairs_ || arithmetic_dtype(a_.dtype) != DType::f32) return std::nullopt;
+    if (arithmetic_dtype(a_.dtype) != DType::f32) return std::nullopt;
     return GeneratedProduct::of(blocks_run_the_map() ? &map : nullptr, batch_axes_,
                                 blocks_.dims.back(), right_.step_for_any_reader(), gemm_, target);
   }
@@ -97,7 +101,7 @@ class MatmulKernel final : public CpuKernel {
   int64_t rows_of_a_strip() const {
     constexpr int64_t kLeastRows = 24;
     constexpr int64_t kLeastElements = 1024;
-    if (packs_left_) return even_piece(blocks_.rows, 2 * kLeastRows, gemm_.register_rows);
+    if (packs_left_) return std::min(blocks_.rows, 2 * kLeastRows);
     if (generated_) return blocks_.rows;
     return std::min(blocks_.rows, round_up(ceil_div(kLeastElements, blocks_.cols), kLeastRows));
   }
@@ -230,7 +234,6 @@ class MatmulKernel final : public CpuKernel {
   FlatAxes a_rows_;
   FlatAxes a_depth_;
   int64_t bytes_;
-  bool has_pairs_;
   Gemm gemm_;
   MatmulStrategy strategy_;
   const Tiling& blocks_;

@@ -3,7 +3,7 @@
 namespace weft::detail::cpu {
 
 RightPanels::RightPanels(const Matmul& core, const View& factor, const Gemm& gemm,
-                         const MatmulStrategy& strategy, bool keeps, const Target& target)
+                         const MatmulStrategy& strategy, const Target& target)
     : factor_(factor),
       batch_axes_(factor.rank() - core.depth_axes - 1),
       depth_(factor, batch_axes_, factor.rank() - 1),
@@ -13,8 +13,8 @@ RightPanels::RightPanels(const Matmul& core, const View& factor, const Gemm& gem
       blocks_(strategy.blocks),
       whole_(factor, core.depth_axes),
       is_packed_(core.packing == Packing::panels) {
-  if (LoopMemory* const memory = keeps ? target.steady_in(factor.buffer) : nullptr)
-    kept_ = memory->reserve(whole_.bytes());
+  LoopMemory* const memory = target.steady_in(factor.buffer);
+  if (memory != nullptr && !gemm.has_pairs) kept_ = memory->reserve(whole_.bytes());
 }
 
 int64_t RightPanels::step_for_any_reader() const {

@@ -20,9 +20,8 @@ struct DepthPass {
 /// another kernel or in an earlier step of a loop, or are the factor's own rows, or are packed now.
 class RightPanels {
  public:
-  /// `keeps` says whether a loop may keep them from step to step.
   RightPanels(const Matmul& core, const View& factor, const Gemm& gemm,
-              const MatmulStrategy& strategy, bool keeps, const Target& target);
+              const MatmulStrategy& strategy, const Target& target);
 
   int64_t scratch_bytes() const;
   /// The bytes from one row of a panel to the next, for a reader that takes any. A factor whose

@@ -30,7 +30,7 @@ class TypedGemm {
  public:
   template <class Stored>
   static Gemm table() {
-    return {kRows, kCols, pack_right<T, Stored>, pack_left<T, Stored>, multiply, add};
+    return {kRows, kCols, HasPairs, pack_right<T, Stored>, pack_left<T, Stored>, multiply, add};
   }
 
  private:

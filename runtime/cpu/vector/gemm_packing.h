@@ -83,40 +83,57 @@ LeftFactor pack_left_by_rows(const LeftFactor& a, std::byte* packed, int64_t* ta
   return {packed, tables, tables + a.rows, a.rows, steps};
 }
 
-// For any other, into blocks of kRows rows that lie side by side for each step.
+// For any other. The rows lie side by side for each step.
 template <class T, class Stored>
 LeftFactor pack_left_by_steps(const LeftFactor& a, std::byte* packed, int64_t* tables) {
   using Step = DepthStep<T, Stored>;
   const int64_t steps = ceil_div(a.depth, Step::kDepth);
   const int64_t rows = a.rows;
   const int64_t* const offsets = a.row_offsets;
-  uint64_t adjacent = 0;  // A bit for each block whose rows are neighbours in memory.
-  for (int64_t row = 0; row + kRows <= rows; row += kRows)
-    adjacent |= uint64_t{are_neighbours(offsets + row, kRows)} << (row / kRows);
+  uint64_t adjacent = 0;  // A bit for each vector of rows that are neighbours in memory.
+  for (int64_t row = 0; row + kLanes<T> <= rows; row += kLanes<T>)
+    adjacent |= uint64_t{are_neighbours(offsets + row, kLanes<T>)} << (row / kLanes<T>);
   for (int64_t step = 0; step < steps; ++step) {
     const Step from(a.data, a.depth_offsets, a.depth, step);
-    auto* block = reinterpret_cast<typename Step::Packed*>(packed) + step * kRows;
+    auto* const to = reinterpret_cast<typename Step::Packed*>(packed) + step * rows;
     uint64_t flags = adjacent;
-    for (int64_t row = 0; row < rows; row += kRows, block += kRows * steps, flags >>= 1) {
+    for (int64_t row = 0; row < rows; row += kLanes<T>, flags >>= 1) {
       if ((flags & 1U) != 0) {
-        typename Step::Packed values[kRows];
-        for (int i = 0; i < kRows; ++i) values[i] = from[offsets[row] + i];
-        std::memcpy(block, values, sizeof values);
+        const int64_t first = offsets[row];
+#pragma omp simd
+        for (int lane = 0; lane < kLanes<T>; ++lane) to[row + lane] = from[first + lane];
       } else {
-        for (int64_t i = 0; i < smaller(kRows, rows - row); ++i) block[i] = from[offsets[row + i]];
+        for (int64_t i = row; i < smaller(rows, row + kLanes<T>); ++i) to[i] = from[offsets[i]];
       }
     }
-    tables[rows + step] = step * kRows;
+    tables[rows + step] = step * rows;
   }
-  for (int64_t row = 0; row < rows; ++row) tables[row] = (row - row % kRows) * steps + row % kRows;
+  for (int64_t row = 0; row < rows; ++row) tables[row] = row;
   return {packed, tables, tables + rows, rows, steps};
+}
+
+// Whether the pairs of rows of contiguous bf16 lie in aligned words.
+inline bool has_whole_pairs(const LeftFactor& a) {
+  const auto start = reinterpret_cast<intptr_t>(a.data) / intptr_t{sizeof(uint16_t)};
+  bool has = a.depth % 2 == 0 && (start + a.depth_offsets[0]) % 2 == 0;
+  for (int64_t row = 0; row < a.rows; ++row) has &= a.row_offsets[row] % 2 == 0;
+  return has;
+}
+
+inline LeftFactor pairs_in_place(const LeftFactor& a, int64_t* tables) {
+  const int64_t steps = a.depth / 2;
+  for (int64_t row = 0; row < a.rows; ++row) tables[row] = a.row_offsets[row] / 2;
+  for (int64_t step = 0; step < steps; ++step) tables[a.rows + step] = step;
+  return {a.data + a.depth_offsets[0] * int64_t{sizeof(uint16_t)}, tables, tables + a.rows, a.rows,
+          steps};
 }
 
 template <class T, class Stored>
 LeftFactor pack_left(const LeftFactor& a, std::byte* packed, int64_t* tables) {
-  return are_neighbours(a.depth_offsets, a.depth)
-             ? pack_left_by_rows<T, Stored>(a, packed, tables)
-             : pack_left_by_steps<T, Stored>(a, packed, tables);
+  if (!are_neighbours(a.depth_offsets, a.depth))
+    return pack_left_by_steps<T, Stored>(a, packed, tables);
+  if (std::is_same_v<Stored, Bf16Pair> && has_whole_pairs(a)) return pairs_in_place(a, tables);
+  return pack_left_by_rows<T, Stored>(a, packed, tables);
 }
 
 template <class T>
