@@ -11,6 +11,8 @@
 namespace weft::detail::cpu {
 
 struct ProductProgram {
+  static constexpr int kMostRows = 6;
+
   /// What one of the map's pointers stands for.
   struct Operand {
     bool is_sums = false;
@@ -56,6 +58,9 @@ struct ProductCall {
   const int64_t* row_offsets;
   const int64_t* depth_offsets;
   int64_t depth;
+  /// Of `depth_offsets`, between the fetches of two rows of the map's operands: whole multiples of
+  /// `kDepthPerFetch` steps, of which the depth has at least one for each row.
+  int64_t stretch_bytes;
 
   const std::byte* panels;
   int64_t panel_bytes;

@@ -39,12 +39,13 @@ class ProductWriter : public X86Lanes {
   static constexpr int kLineBytes = kAlignment;
   static constexpr int kOffsetBytes = sizeof(int64_t);
   static constexpr int kSumBytes = sizeof(float);
-  // The stack has the mask, three addresses, and from its second line on a block of sums.
+  // The stack has the mask, four addresses, and from its second line on a block of sums.
   static constexpr int kStackBytes = 32 * kLineBytes;
 
   Xbyak::Address callers_stack() const { return qword[rsp + kMaskBytes]; }
   Xbyak::Address panel() const { return qword[rsp + kMaskBytes + 8]; }
   Xbyak::Address depth_end() const { return qword[rsp + kMaskBytes + 16]; }
+  Xbyak::Address unrolled_end() const { return qword[rsp + kMaskBytes + 24]; }
   Xbyak::Address on_stack(Position at) const {
     return ptr[rsp + kLineBytes + bytes_of(index_of(at))];
   }
@@ -92,10 +93,11 @@ class ProductWriter : public X86Lanes {
     write_mask(product_.last_cols % lanes_);
     mov(rdx, field(offsetof(ProductCall, depth_offsets)));
     mov(rax, field(offsetof(ProductCall, depth)));
-    lea(unrolled_end_, ptr[rdx + rax * kOffsetBytes]);
-    mov(depth_end(), unrolled_end_);
+    lea(step_, ptr[rdx + rax * kOffsetBytes]);
+    mov(depth_end(), step_);
     and_(rax, -ProductCall::kDepthPerFetch);
-    lea(unrolled_end_, ptr[rdx + rax * kOffsetBytes]);
+    lea(step_, ptr[rdx + rax * kOffsetBytes]);
+    mov(unrolled_end(), step_);
     mov(fetched_, ahead(offsetof(ProductCall::Ahead, next)));
   }
 
@@ -160,13 +162,9 @@ class ProductWriter : public X86Lanes {
 
   void write_block(int cols) {
     const int vectors = (cols + lanes_ - 1) / lanes_;
-    Xbyak::Label fetched;
     Xbyak::Label added;
     Xbyak::Label waits;
     Xbyak::Label done;
-    jump_unless(offsetof(ProductCall, finishes), fetched);
-    fetch_large_operands(vectors);
-    L(fetched);
     loop_over_depth(vectors);
     jump_unless(offsetof(ProductCall, adds), added);
     for_each_waiting(vectors, [&](const Xmm& sum, const auto& at) { vaddps(sum, sum, at); });
@@ -193,32 +191,63 @@ class ProductWriter : public X86Lanes {
     }
   }
 
-  // A store to a line that another core has would hold up all the stores after it.
-  void fetch_large_operands(int vectors) {
-    std::vector<bool> is_fetched(product_.operands.size());
+  // One access to each large operand, and a store if it has one.
+  std::vector<LaneInstruction> large_accesses() const {
+    std::vector<LaneInstruction> accesses;
+    std::vector<bool> is_listed(product_.operands.size());
     for (size_t value = program_.code.size(); value-- > 0;) {
-      const LaneInstruction& instruction = program_.code[value];
-      const LaneAccess& access = instruction.access;
+      const LaneAccess& access = program_.code[value].access;
       if (access.element_bytes == 0 || !product_.operands[access.pointer].is_large ||
-          is_fetched[access.pointer]) {
+          is_listed[access.pointer]) {
         continue;
       }
-      is_fetched[access.pointer] = true;
-      // The last vector of each line, since a row need not start where a line does.
-      const int per_line = kLineBytes / (lanes_ * access.element_bytes);
-      for (const Position at : positions(0, vectors)) {
-        if ((vectors - 1 - at.vector) % per_line != 0) continue;
-        const Xbyak::Address line = address_of(access, at);
-        instruction.kind == Op::store ? prefetchw(line) : prefetcht0(line);
-      }
+      is_listed[access.pointer] = true;
+      accesses.push_back(program_.code[value]);
+    }
+    return accesses;
+  }
+
+  // A store to a line that another core has would hold up all the stores after it.
+  void fetch_row(const LaneInstruction& instruction, int vectors) {
+    const LaneAccess& access = instruction.access;
+    if (product_.operands[access.pointer].has_listed_rows) {
+      mov(rax, row_offsets_of(access.pointer));
+      imul(rdx, qword[rax + fetched_row_ * kOffsetBytes], access.element_bytes);
+    } else {
+      imul(rdx, fetched_row_, static_cast<int>(program_.pointers[access.pointer].row_bytes));
+    }
+    add(rdx, start_of(access.pointer));
+    // The last vector of each line, since a row need not start where a line does.
+    const int per_line = kLineBytes / (lanes_ * access.element_bytes);
+    for (int vector = (vectors - 1) % per_line; vector < vectors; vector += per_line) {
+      const Xbyak::Address line = element_at(access, {0, vector}, rdx, col_);
+      instruction.kind == Op::store ? prefetchw(line) : prefetcht0(line);
     }
   }
 
+  // The map's large operands are fetched a row at a time, with a stretch of the depth after each.
+  // All at once they would fill the queue of misses, and the arithmetic would wait.
   void loop_over_depth(int vectors) {
     point_at_rows();
     for (const Position at : positions(0, vectors)) vxorps(sum_at(at), sum_at(at), sum_at(at));
     mov(step_, field(offsetof(ProductCall, depth_offsets)));
-    loop_over_steps(ProductCall::kDepthPerFetch, vectors, unrolled_end_);
+    Xbyak::Label next_row;
+    Xbyak::Label fetched;
+    if (const std::vector<LaneInstruction> accesses = large_accesses(); !accesses.empty()) {
+      jump_unless(offsetof(ProductCall, finishes), fetched);
+      xor_(fetched_row_, fetched_row_);
+      L(next_row);
+      for (const LaneInstruction& access : accesses) fetch_row(access, vectors);
+      mov(stretch_end_, step_);
+      add(stretch_end_, field(offsetof(ProductCall, stretch_bytes)));
+      loop_over_steps(ProductCall::kDepthPerFetch, vectors, stretch_end_);
+      inc(fetched_row_);
+      cmp(fetched_row_, product_.rows);
+      jl(next_row);
+    }
+    L(fetched);
+    mov(stretch_end_, unrolled_end());
+    loop_over_steps(ProductCall::kDepthPerFetch, vectors, stretch_end_);
     loop_over_steps(1, vectors, depth_end());
   }
 
@@ -347,9 +376,10 @@ class ProductWriter : public X86Lanes {
   const Xbyak::Reg64 right_ = rsi;
   const Xbyak::Reg64 col_ = rcx;
   const Xbyak::Reg64 step_ = rbx;  // Points at its offset in the left factor.
-  const Xbyak::Reg64 unrolled_end_ = rbp;
+  const Xbyak::Reg64 stretch_end_ = rbp;
+  const Xbyak::Reg64 fetched_row_ = r15;
   const Xbyak::Reg64 fetched_ = r14;
-  const std::array<Xbyak::Reg64, 6> left_rows_{r8, r9, r10, r11, r12, r13};
+  const std::array<Xbyak::Reg64, ProductProgram::kMostRows> left_rows_{r8, r9, r10, r11, r12, r13};
   const std::array<Xbyak::Reg64, 9> address_registers_{r8, r9, r10, r11, r12, r13, r15, rbx, rsi};
   const std::array<Xbyak::Reg64, 6> saved_registers_{rbx, rbp, r12, r13, r14, r15};
   std::vector<Base> held_;  // In the address registers, while the map is being written.

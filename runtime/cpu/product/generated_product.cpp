@@ -19,6 +19,13 @@ std::array<EqualBlocks, 2> blocks_for(int64_t rows, int64_t most_rows) {
   return {{{rows % count, rows / count + 1}, {count - rows % count, rows / count}}};
 }
 
+// After the last row of the map's operands, one more stretch is left for it to arrive.
+int64_t steps_between_rows(int64_t depth) {
+  constexpr int64_t kMostSteps = 32;
+  const int64_t steps = std::min(depth / (ProductProgram::kMostRows + 1), kMostSteps);
+  return steps - steps % ProductCall::kDepthPerFetch;
+}
+
 ProductCall::Ahead spread(const MemoryRows& rows, int64_t fetches) {
   const auto start = reinterpret_cast<intptr_t>(rows.start);
   const int64_t row_bytes = round_up(rows.row_bytes + start % kAlignment);
@@ -129,6 +136,7 @@ void GeneratedProduct::run(const Frame& frame, std::byte* scratch,
   call.row_offsets = strip.left.row_offsets;
   call.depth_offsets = strip.left.depth_offsets;
   call.depth = strip.left.depth;
+  call.stretch_bytes = steps_between_rows(call.depth) * int64_t{sizeof(int64_t)};
   call.panels = strip.panels.data;
   call.panel_bytes = strip.panels.height * gemm_.register_cols * int64_t{sizeof(float)};
   call.cols = strip.cols;
