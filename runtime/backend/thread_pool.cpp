@@ -34,8 +34,8 @@ ThreadPool::~ThreadPool() {
     return;
   }
   stopping_ = true;
-  epoch_ += 2;
-  epoch_.notify_all();
+  ++posted_;
+  posted_.notify_all();
   for (std::thread& worker : workers_) worker.join();
 }
 
@@ -47,19 +47,14 @@ void ThreadPool::run(const Job& job) {
   job_ = job;
   const int64_t ranges = std::min(size() * kRangesPerThread, job.work * 2 / kWorthForking);
   grain_ = ceil_div(job.count, ranges);
-  for (int thread = 0; thread < size(); ++thread) {
-    shares_[thread].next.store(job.count * thread / size(), std::memory_order_relaxed);
-    shares_[thread].end = job.count * (thread + 1) / size();
-  }
-  ++epoch_;
-  epoch_.notify_all();
-  work_on_job(0);
-  // A worker that wakes after this finds the job closed, so a sleeper never delays the step.
-  ++epoch_;
-  for (int spin = 0; helpers_ != 0; spin = (spin + 1) % kSpinsPerYield) {
+  first_range_ = posted_.load(std::memory_order_relaxed);
+  const int64_t posted = first_range_ + ceil_div(ceil_div(job.count, size()), grain_);
+  posted_ = posted;
+  posted_.notify_all();
+  // It takes whatever no worker has, so a sleeper never delays the step.
+  take_ranges(0, posted);
+  for (int spin = 0; finished_ranges() < posted * size(); spin = (spin + 1) % kSpinsPerYield)
     relax(spin);
-    if (spin == kSpinsPerYield - 1 && has_lost_its_workers()) helpers_ = 0;
-  }
   in_use_.store(false, std::memory_order_release);
 }
 
@@ -79,26 +74,39 @@ void ThreadPool::start_workers() {
 
 void ThreadPool::serve(int thread) {
   const FloatMode mode;
-  for (uint32_t seen = 0; !stopping_;) {
-    for (int spin = 0; spin < kSpinsBeforeSleep && epoch_ == seen; ++spin) relax(spin);
-    epoch_.wait(seen);
-    seen = epoch_;
-    if (seen % 2 == 0) continue;
-    ++helpers_;
-    if (epoch_ == seen) work_on_job(thread);
-    --helpers_;
+  for (int64_t seen = 0;;) {
+    for (int spin = 0; posted_ == seen; ++spin) {
+      spin < kSpinsBeforeSleep ? relax(spin) : posted_.wait(seen);
+    }
+    seen = posted_;
+    if (stopping_) return;
+    take_ranges(thread, seen);
   }
 }
 
-void ThreadPool::work_on_job(int thread) {
+void ThreadPool::take_ranges(int thread, int64_t posted) {
+  std::atomic<int64_t>& finished = shares_[thread].finished;
   for (int offset = 0; offset < size(); ++offset) {
-    Share& share = shares_[(thread + offset) % size()];
-    while (share.next.load(std::memory_order_relaxed) < share.end) {
-      const int64_t begin = share.next.fetch_add(grain_, std::memory_order_relaxed);
-      if (begin >= share.end) break;
-      job_.call(job_.body, begin, std::min(begin + grain_, share.end), thread);
+    const int share = (thread + offset) % size();
+    std::atomic<int64_t>& taken = shares_[share].taken;
+    for (int64_t range = taken.load(std::memory_order_relaxed); range < posted;) {
+      if (!taken.compare_exchange_weak(range, range + 1, std::memory_order_relaxed)) continue;
+      run_range(share, range++ - first_range_, thread);
+      finished.store(finished.load(std::memory_order_relaxed) + 1, std::memory_order_release);
     }
   }
+}
+
+void ThreadPool::run_range(int share, int64_t range, int thread) const {
+  const int64_t begin = job_.count * share / size() + range * grain_;
+  const int64_t end = std::min(begin + grain_, job_.count * (share + 1) / size());
+  if (begin < end) job_.call(job_.body, begin, end, thread);
+}
+
+int64_t ThreadPool::finished_ranges() const {
+  int64_t ranges = 0;
+  for (const Share& share : shares_) ranges += share.finished.load(std::memory_order_acquire);
+  return ranges;
 }
 
 }  // namespace weft::detail

@@ -41,27 +41,32 @@ class ThreadPool {
     void (*call)(const void* body, int64_t begin, int64_t end, int thread);
   };
 
+  // A job gives each share the same number of ranges. Counts run on from job to job, so nothing is
+  // reset, and few cache lines change cores.
   struct alignas(kAlignment) Share {
-    std::atomic<int64_t> next = 0;
-    int64_t end = 0;
+    std::atomic<int64_t> taken = 0;     // Of its ranges, by any thread.
+    std::atomic<int64_t> finished = 0;  // By its thread, of any share's ranges.
   };
 
   void run(const Job& job);
   bool has_lost_its_workers() const;
   void start_workers();
   void serve(int thread);
-  void work_on_job(int thread);
+  void take_ranges(int thread, int64_t posted);
+  void run_range(int share, int64_t range, int thread) const;
+  int64_t finished_ranges() const;
 
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
   int process_ = 0;  // The one that started them.
-  std::atomic<bool> in_use_ = false;
+  alignas(kAlignment) std::atomic<bool> in_use_ = false;
 
-  alignas(kAlignment) std::atomic<uint32_t> epoch_ = 0;  // Odd while a job is open.
+  alignas(kAlignment) std::atomic<int64_t> posted_ = 0;  // The ranges of each share so far.
   std::atomic<bool> stopping_ = false;
+  // These hold still for a thread that has taken a range, until it has counted that as finished.
   Job job_ = {};
+  int64_t first_range_ = 0;
   int64_t grain_ = 1;
-  alignas(kAlignment) std::atomic<int> helpers_ = 0;
 };
 
 }  // namespace weft::detail
