@@ -25,13 +25,6 @@ View grouped_weight(const View& weight, int64_t groups) {
   return split_axis(weight, 0, groups).move_axis(2, weight.rank()).move_axis(1, weight.rank());
 }
 
-View contiguous(ComputeContext& context, const View& x) {
-  if (x.is_contiguous()) return x;
-  View copy = context.allocate(x.dims, x.dtype);
-  context.store(copy, x, Write::replace);
-  return copy;
-}
-
 Expr product(const std::vector<View>& operands) { return Expr(operands[0]) * operands[1]; }
 
 // With one channel in each group there is no matrix to multiply, but the groups fill the vectors.

@@ -57,6 +57,13 @@ View slide(const View& padded, const Window& window, const Extents& counts) {
   return windows;
 }
 
+View contiguous(ComputeContext& context, const View& x) {
+  if (x.is_contiguous()) return x;
+  View copy = context.allocate(x.dims, x.dtype);
+  context.store(copy, x, Write::replace);
+  return copy;
+}
+
 View windows_of(ComputeContext& context, const View& images, const Window& window,
                 const Extents& counts, Number fill) {
   Extents dims = images.dims;

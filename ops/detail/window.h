@@ -44,6 +44,9 @@ Node as_images(const Node& x, int spatial_axes);
 inline View channels_last(const View& x) { return x.move_axis(1, x.rank() - 1); }
 inline View channels_first(const View& x) { return x.move_axis(x.rank() - 1, 1); }
 
+/// `x`, or a row-major copy that fusion leaves in place.
+View contiguous(ComputeContext& context, const View& x);
+
 /// The spatial lengths of (batch, lengths..., channels).
 inline Extents lengths_of(const View& x) { return {x.dims.begin() + 1, x.dims.end() - 1}; }
 

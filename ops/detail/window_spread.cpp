@@ -96,7 +96,10 @@ class WindowSpread final : public WindowOp {
     split.push_back(dims.back());
     // As (batch, count, size, count, size, ..., channels).
     const auto windows_around = [&](const View& per_window) {
-      View all = windows_of(context, channels_last(per_window), around, counts, 0);
+      View images = channels_last(per_window);
+      // Each residue would transpose it again. With overlaps, the padding makes the copy.
+      if (overlaps == 1 && images.strides.back() > 1) images = contiguous(context, images);
+      View all = windows_of(context, images, around, counts, 0);
       for (int i = 0; i < spatial_axes; ++i) all = all.move_axis(1 + spatial_axes + i, 2 + 2 * i);
       return all;
     };

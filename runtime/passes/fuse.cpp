@@ -174,13 +174,17 @@ class Fusion {
     const bool shared = first != last || roots_[buffer];
     const int64_t count = list_.buffers[buffer].count;
     const bool whole = is_permutation_of_whole(reading->view, count);
+    const auto adopts = [&] {
+      return whole && consumer.is_elementwise() &&
+             adopt_core(producer, consumer, reading->view, shared);
+    };
     if (producer.is_elementwise()) {
       const bool repeats = is_broadcast(reading->view) || reading->view.size() > count;
       if (!whole && (shared || repeats)) return false;
       if (has_core_[index] && has_core_[first]) return false;
-      if (!inline_map(producer, *reading, shared)) return false;
-    } else if (!whole || !consumer.is_elementwise() ||
-               !adopt_core(producer, consumer, reading->view, shared)) {
+      // A map over split axes, such as the gradient of pooling, may only fit the other way round.
+      if (!inline_map(producer, *reading, shared) && (has_core_[first] || !adopts())) return false;
+    } else if (!adopts()) {
       return false;
     }
     home_[index] = first;

@@ -31,6 +31,17 @@ kernel 0: product (2, 4) over 3, 1 op
 )");
 }
 
+TEST_F(Fuse, MovesAReaderToTheSplitAxesOfAMap) {
+  const View doubled = ops.map({3, 2}, Expr(feed("x", {3, 1})) * feed("pair", {2}));
+  list.results = {ops.map({6}, Expr(*doubled.reshape({6})) + feed("y", {6}))};
+  EXPECT_EQ(after({kSeparateRoots, kFuse}), R"(
+kernel 0: map (3, 2), 2 ops
+  t0 = multiply('x'[3, 2; strides 1, 0], 'pair'[3, 2; strides 0, 1])
+  t1 = add(t0, 'y'[3, 2])
+  output0[3, 2] = t1
+)");
+}
+
 TEST_F(Fuse, ComputesNothingTwice) {
   const View row = ops.map({3}, exp(Expr(feed("row", {3}))));
   list.results = {ops.map({2, 3}, Expr(feed("x", {2, 3})) * row)};
