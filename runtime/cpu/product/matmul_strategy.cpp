@@ -15,6 +15,8 @@ constexpr int64_t kSmallLeftBytes = 128 << 10;
 constexpr int64_t kSumsBytes = 128 << 10;
 constexpr int64_t kMaxParts = 16;
 constexpr int64_t kLeastDepthPerPart = 256;
+// A large result has blocks enough, and the sums of its parts would go through memory.
+constexpr int64_t kSumsPerStepOfAPart = 64;
 constexpr int64_t kFewThreads = 4;
 constexpr int64_t kLeastTasksPerThread = 4;
 constexpr int64_t kTasksPerThread = 8;  // So many need not divide evenly.
@@ -45,11 +47,19 @@ int64_t widest_streamed_block(int64_t rows, int64_t col_bytes, const Gemm& gemm)
                     kPanelsBytes / col_bytes);
 }
 
-// Each block packs its rows of a transposed A again, so there blocks are so many times as large.
-// Narrow vectors may even leave L2 for that, but the widest read panels faster than L3 gives them.
-int64_t room_beside_a_transposed_left(const Gemm& gemm, int64_t element_bytes) {
+// How many times as large as usual a block's panels and its waiting sums may be.
+struct Room {
+  int64_t panels;
+  int64_t sums;
+};
+
+// Each block packs its rows of a transposed A again, so there blocks are larger. Narrow vectors may
+// even leave L2 for that. The widest read panels faster than L3 gives them, but have a larger L2.
+Room room_for(const Gemm& gemm, int64_t element_bytes, bool is_left_transposed) {
   constexpr int64_t kWidestPanelBytes = 256;
-  return gemm.register_cols * element_bytes < kWidestPanelBytes ? 4 : 2;
+  if (gemm.register_cols * element_bytes >= kWidestPanelBytes)
+    return is_left_transposed ? Room{2, 2} : Room{1, 2};
+  return is_left_transposed ? Room{4, 4} : Room{1, 1};
 }
 
 }  // namespace
@@ -58,8 +68,9 @@ int64_t count_parts(const Extents& dims, int64_t depth) {
   const int64_t rows = dims.end()[-2];
   const int64_t cols = dims.back();
   const int64_t batches = element_count(dims) / (rows * cols);
-  const int64_t most =
-      std::min(kMaxParts / batches, depth / std::max({kLeastDepthPerPart, 2 * rows, 2 * cols}));
+  const int64_t least_depth =
+      std::max({kLeastDepthPerPart, 2 * rows, 2 * cols, rows * cols / kSumsPerStepOfAPart});
+  const int64_t most = std::min(kMaxParts / batches, depth / least_depth);
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(most, 1))));
 }
 
@@ -76,14 +87,14 @@ MatmulStrategy::MatmulStrategy(const Extents& dims, int64_t results, int64_t dep
   has_large_right_factor = depth * cols * element_bytes > kPanelsBytes;
   work = batches * rows * round_up(cols, gemm.register_cols) * depth / kProductsPerOperation;
 
-  const int64_t room = is_left_transposed ? room_beside_a_transposed_left(gemm, element_bytes) : 1;
+  const Room room = room_for(gemm, element_bytes, is_left_transposed);
   const int64_t col_bytes = depth_per_pass * element_bytes;
   const int64_t widest = has_large_right_factor && !is_left_transposed
                              ? widest_streamed_block(rows, col_bytes, gemm)
-                             : room * kPanelsBytes / col_bytes;
+                             : room.panels * kPanelsBytes / col_bytes;
   int64_t across = ceil_div(cols, std::min(kMaxSide, widest));
   // Between passes the sums wait in L2 too.
-  const int64_t waiting_rows = room * kSumsBytes / element_bytes / ceil_div(cols, across);
+  const int64_t waiting_rows = room.sums * kSumsBytes / element_bytes / ceil_div(cols, across);
   int64_t down = ceil_div(rows, takes_one_pass ? kMaxSide : std::min(waiting_rows, kMaxSide));
 
   const int64_t shares = std::clamp<int64_t>(work / ThreadPool::kWorthForking, 1, threads);
