@@ -25,7 +25,7 @@ class ThreadPool {
   /// `work` is the cost of all items, in simple operations on one element.
   template <class Body>
   void parallel_for(int64_t count, int64_t work, const Body& body) {
-    if (count == 1 || work < kWorthForking || size() == 1) return body(int64_t{0}, count, 0);
+    if (count <= 1 || work < kWorthForking || size() == 1) return body(int64_t{0}, count, 0);
     run({count, work, &body, [](const void* erased, int64_t begin, int64_t end, int thread) {
            (*static_cast<const Body*>(erased))(begin, end, thread);
          }});

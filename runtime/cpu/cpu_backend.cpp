@@ -6,6 +6,7 @@
 #include <weft/runtime/cpu/kernel_sequence.h>
 #include <weft/runtime/cpu/product/half_weights.h>
 #include <weft/runtime/cpu/product/packing_passes.h>
+#include <weft/runtime/cpu/product/paired_factors.h>
 #include <weft/runtime/cpu/product/row_order.h>
 #include <weft/runtime/cpu/vector_loops.h>
 #include <weft/runtime/device.h>
@@ -91,8 +92,9 @@ class CpuBackend final : public Backend {
   bool takes(const Offer& offer) override { return takes_attention(offer); }
 
   OwnPasses own_passes(bool winograd) const override {
+    static constexpr Pass kFirst[] = {kPairFactors, kReadHalfWeights};
     static constexpr Pass kPacking[] = {kUseWinograd, kPackWeights};
-    return {.first = {&kReadHalfWeights, 1},
+    return {.first = kFirst,
             .fusing = {&kOrderRowsForMaps, 1},
             .packing = std::span(kPacking).subspan(winograd ? 0 : 1)};
   }
@@ -110,7 +112,7 @@ class CpuBackend final : public Backend {
 
 std::unique_ptr<Backend> make_backend(int threads) {
   vector_loops();  // Throws if this processor is too old for the build.
-  return std::make_unique<CpuBackend>(threads > 0 ? threads : available_processors());
+  return std::make_unique<CpuBackend>(threads_to_use(threads));
 }
 
 }  // namespace detail::cpu

@@ -46,7 +46,8 @@ Tiling tile_stage(Stage& stage, const Target& target) {
     }
   }
   // A small tile costs more to set up than to run, so its rows move to a longer axis.
-  for (int axis = col_axis - 1; axis >= 0 && dims[row_axis] * dims[col_axis] < kLeastMapTile; --axis) {
+  for (int axis = col_axis - 1; axis >= 0 && dims[row_axis] * dims[col_axis] < kLeastMapTile;
+       --axis) {
     if (dims[axis] > dims[row_axis]) row_axis = axis;
   }
   const int64_t cols = even_piece(dims[col_axis], max_cols, 16);

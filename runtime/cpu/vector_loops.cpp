@@ -21,6 +21,11 @@ const VectorLoops& vector_loops() {
   return best;
 }
 
+Gemm best_gemm(DType left, DType right) {
+  const bool takes_pairs = left == DType::bf16 && right == DType::bf16 && prefers_bf16_pairs();
+  return takes_pairs ? vector_loops().gemm_of_pairs() : vector_loops().gemm(left, right);
+}
+
 bool prefers_bf16_pairs() {
   const std::optional<bool> wish = switch_in_environment("WEFT_BF16_PAIRS");
 #if defined(__x86_64__)

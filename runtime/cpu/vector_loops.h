@@ -29,8 +29,8 @@ struct VectorLoops {
   /// For two factors of bf16, which packing leaves as they are. Its sums are f32. With AVX-512 it
   /// needs the bf16 dot product.
   Gemm (*gemm_of_pairs)();
-  /// By the dtype of the right factor. The rows and the sums of bf16 are f32.
-  std::optional<Dots> (*dots)(DType dtype);
+  /// By the dtypes of the factors. The sums of bf16 are f32, and rows of bf16 stay in pairs.
+  std::optional<Dots> (*dots)(DType left, DType right);
   WinogradLoops (*winograd)(int side);
   AttentionLoops (*attention)();
   CacheLoops (*cache)(DType dtype);
@@ -46,6 +46,9 @@ struct VectorLoops {
 
 /// The best for this processor. Throws if the build has none that it can run.
 const VectorLoops& vector_loops();
+
+/// The loops that a product of these factors should take.
+Gemm best_gemm(DType left, DType right);
 
 /// Whether products of bf16 should take `gemm_of_pairs`. WEFT_BF16_PAIRS, 0 or 1, overrides that.
 bool prefers_bf16_pairs();

@@ -17,7 +17,7 @@ class Stream {
   Stream(std::unique_ptr<Driver> driver, int threads)
       : driver_(std::move(driver)),
         dnn_plans_(*driver_),
-        copiers_(std::min(threads > 0 ? threads : available_processors(), kMostCopiers)) {}
+        copiers_(std::min(threads_to_use(threads), kMostCopiers)) {}
 
   /// Calls `work(driver)`. A host callback inside it may come here again.
   template <class Work>

@@ -39,8 +39,7 @@ std::map<std::string, Tensor> drawn_ahead(std::vector<Node> variables, uint64_t 
   };
   // Not the back end's threads, which flush subnormals to zero.
   std::vector<std::thread> helpers;
-  const size_t wanted =
-      std::min<size_t>(threads > 0 ? threads : available_processors(), variables.size());
+  const size_t wanted = std::min<size_t>(threads_to_use(threads), variables.size());
   try {
     while (helpers.size() + 1 < wanted) helpers.emplace_back(draw);
   } catch (const std::system_error&) {

@@ -3,7 +3,7 @@ add_executable(weft_random_graphs random_graphs.cpp)
 weft_own_target(weft_random_graphs)
 target_link_libraries(weft_random_graphs PRIVATE weft_test_support)
 
-add_executable(weft_thread_tests threads_test.cpp)
+add_executable(weft_thread_tests threads_test.cpp thread_pool_test.cpp)
 weft_own_target(weft_thread_tests)
 target_include_directories(weft_thread_tests PRIVATE ..)
 target_link_libraries(weft_thread_tests PRIVATE weft::weft GTest::gmock_main Threads::Threads)

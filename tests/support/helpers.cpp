@@ -51,6 +51,10 @@ Node given(const Tensor& value) {
   return variable(fmt::format("given{}", count++), value);
 }
 
+Node whole_numbers(const Shape& shape, uint64_t seed, DType dtype) {
+  return given(random_tensor(shape, seed, DType::i64, -3, 4).astype(dtype));
+}
+
 Node given(const Values& values, DType dtype) { return given(vector_of(values, dtype)); }
 
 AssertionResult is_near(const Tensor& actual, const reference::Array& expected, double tolerance) {

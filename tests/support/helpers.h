@@ -30,6 +30,8 @@ reference::Array to_array(const Tensor& value);
 /// A variable with a name of its own, because one that is a constant may be folded away.
 Node given(const Tensor& value);
 Node given(const Values& values, DType dtype = DType::f32);
+/// Small ones, whose products and sums are exact in every float type's accumulator.
+Node whole_numbers(const Shape& shape, uint64_t seed, DType dtype);
 
 /// Each element within `tolerance * (1 + |expected|)`. NaN matches NaN.
 testing::AssertionResult is_near(const Tensor& actual, const reference::Array& expected,

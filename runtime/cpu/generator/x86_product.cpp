@@ -289,7 +289,8 @@ class ProductWriter : public X86Lanes {
       const Xmm left = vector_register(product_.vectors + at.row % 2);
       if (at.vector == 0) vbroadcastss(left, ptr[left_rows_[at.row] + rax * kSumBytes]);
       const Xmm right = vector_register(at.vector);
-      product_.has_pairs ? vdpbf16ps(sum_at(at), left, right) : vfmadd231ps(sum_at(at), left, right);
+      product_.has_pairs ? vdpbf16ps(sum_at(at), left, right)
+                         : vfmadd231ps(sum_at(at), left, right);
     }
   }
 

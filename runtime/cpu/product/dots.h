@@ -6,6 +6,9 @@
 
 namespace weft::detail::cpu {
 
+/// With more, packing the right factor pays.
+constexpr int64_t kMostStreamingRows = 32;
+
 struct DotColumns {
   const std::byte* data;
   int64_t stride;  ///< From one column to the next.

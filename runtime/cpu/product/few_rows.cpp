@@ -16,9 +16,9 @@ constexpr int64_t kMostStreamingRowsInALoop = 3;
 constexpr int64_t kLeastStreamingDepth = 128;
 constexpr int64_t kLeastStreamedColumns = 64;
 
-bool suits_dots(int64_t rows, DType dtype) {
-  const std::optional<Dots> dots = vector_loops().dots(dtype);
-  return dots && rows <= dots->most_rows;
+bool suits_dots(const View& a, const View& b) {
+  const std::optional<Dots> dots = vector_loops().dots(a.dtype, b.dtype);
+  return dots && a.size() / a.dims.back() <= dots->most_rows;
 }
 
 // Packs the rows once, and then shares out blocks of columns.
@@ -80,7 +80,9 @@ class FewRowsKernel : public CpuKernel {
     return round_up(ceil_div(cols, blocks), kColsOfAnyLoop);
   }
 
-  int64_t sums_bytes() const { return round_up(rows_.count() * block_cols_ * bytes_); }
+  int64_t sums_bytes() const {
+    return round_up(rows_.count() * block_cols_ * size_of(arithmetic_dtype(a_.dtype)));
+  }
 
   Epilogue epilogue_;
 };
@@ -89,7 +91,7 @@ class FewRowsKernel : public CpuKernel {
 class DotsKernel final : public FewRowsKernel {
  public:
   DotsKernel(Kernel& kernel, const Target& target)
-      : FewRowsKernel(kernel, target), dots_(vector_loops().dots(b_.dtype).value()) {}
+      : FewRowsKernel(kernel, target), dots_(vector_loops().dots(a_.dtype, b_.dtype).value()) {}
 
   int64_t shared_bytes() const override { return rows_.count() * row_bytes(); }
 
@@ -110,7 +112,8 @@ class DotsKernel final : public FewRowsKernel {
   Dots dots_;
 };
 
-// Vectors lie across the rows: this computes B' A', for which the rows are the packed panels.
+// Vectors lie across the rows: this computes B' A', for which the rows are the packed panels. Rows
+// of bf16 never come here, since dots take any few of those.
 class TurnedKernel final : public FewRowsKernel {
  public:
   TurnedKernel(Kernel& kernel, const Target& target)
@@ -194,14 +197,12 @@ bool has_few_rows(const Kernel& product, bool is_in_loop) {
   const bool has_long_columns =
       b.strides.end()[-2] == 1 && b.dims.end()[-2] >= kLeastStreamingDepth;
   if (!is_single || !has_long_columns || dims.back() < kLeastStreamedColumns) return false;
-  if (is_in_loop) return rows <= kMostStreamingRowsInALoop && suits_dots(rows, b.dtype);
-  return suits_dots(rows, b.dtype) ||
-         (rows <= kMostStreamingRows && FlatAxes(a, 0, a.rank() - 1).is_even());
+  if (is_in_loop) return rows <= kMostStreamingRowsInALoop && suits_dots(a, b);
+  return suits_dots(a, b) || (rows <= kMostStreamingRows && FlatAxes(a, 0, a.rank() - 1).is_even());
 }
 
 std::unique_ptr<CpuKernel> prepare_few_rows(Kernel& product, const Target& target) {
-  const View& a = product.operands[0];
-  if (suits_dots(a.size() / a.dims.back(), product.operands[1].dtype))
+  if (suits_dots(product.operands[0], product.operands[1]))
     return std::make_unique<DotsKernel>(product, target);
   return std::make_unique<TurnedKernel>(product, target);
 }

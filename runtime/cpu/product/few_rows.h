@@ -6,8 +6,6 @@
 
 namespace weft::detail::cpu {
 
-constexpr int64_t kMostStreamingRows = 32;
-
 bool has_few_rows(const Kernel& product, bool is_in_loop);
 
 std::unique_ptr<CpuKernel> prepare_few_rows(Kernel& product, const Target& target);

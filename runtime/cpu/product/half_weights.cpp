@@ -1,7 +1,7 @@
 #include <weft/graph/product_dims.h>
 #include <weft/runtime/backend/narrow_factors.h>
 #include <weft/runtime/cpu/attention/attention.h>
-#include <weft/runtime/cpu/product/few_rows.h>
+#include <weft/runtime/cpu/product/dots.h>
 #include <weft/runtime/cpu/product/half_weights.h>
 
 namespace weft::detail::cpu {

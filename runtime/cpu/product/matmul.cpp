@@ -13,11 +13,6 @@
 namespace weft::detail::cpu {
 namespace {
 
-Gemm gemm_for(DType left, DType right) {
-  const bool takes_pairs = left == DType::bf16 && right == DType::bf16 && prefers_bf16_pairs();
-  return takes_pairs ? vector_loops().gemm_of_pairs() : vector_loops().gemm(left, right);
-}
-
 class MatmulKernel final : public CpuKernel {
  public:
   MatmulKernel(const Matmul& core, Kernel& kernel, const Target& target)
@@ -50,7 +45,7 @@ class MatmulKernel final : public CpuKernel {
         a_rows_(a, batch_axes_, a.rank() - core.depth_axes),
         a_depth_(a, a.rank() - core.depth_axes, a.rank()),
         bytes_(size_of(arithmetic_dtype(a.dtype))),
-        gemm_(gemm_for(a.dtype, b.dtype)),
+        gemm_(best_gemm(a.dtype, b.dtype)),
         strategy_(product_dims(a, b, core.depth_axes), std::ssize(map.stores), a_depth_.count(),
                   bytes_, gemm_, is_left_transposed(), target.threads),
         blocks_(strategy_.blocks),
@@ -158,8 +153,8 @@ class MatmulKernel final : public CpuKernel {
   template <class Visit>
   void for_each_pass(int64_t part, const Visit& visit) const {
     if (strategy_.takes_one_pass) return visit(DepthPass{0, a_depth_.count(), true, true});
-    const int64_t begin = a_depth_.count() * part / strategy_.parts;
-    const int64_t end = a_depth_.count() * (part + 1) / strategy_.parts;
+    const int64_t begin = part * strategy_.depth_per_part;
+    const int64_t end = std::min(begin + strategy_.depth_per_part, a_depth_.count());
     for (int64_t k = begin; k < end; k += strategy_.depth_per_pass) {
       const int64_t depth = std::min(strategy_.depth_per_pass, end - k);
       visit(DepthPass{k, depth, k == begin, k + depth == end});

@@ -82,7 +82,8 @@ MatmulStrategy::MatmulStrategy(const Extents& dims, int64_t results, int64_t dep
   const int64_t cols = dims[col_axis];
   const int64_t batches = element_count(dims) / (rows * cols);
   parts = count_parts(dims, depth);
-  depth_per_pass = even_piece(ceil_div(depth, parts), kMaxDepth, 16);
+  depth_per_part = round_up(ceil_div(depth, parts), 2);
+  depth_per_pass = std::min(depth, even_piece(depth_per_part, kMaxDepth, 16));
   takes_one_pass = depth_per_pass == depth;
   has_large_right_factor = depth * cols * element_bytes > kPanelsBytes;
   work = batches * rows * round_up(cols, gemm.register_cols) * depth / kProductsPerOperation;

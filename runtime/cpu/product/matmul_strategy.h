@@ -17,6 +17,7 @@ struct MatmulStrategy {
 
   /// A small result of a long sum is summed in so many parts, side by side.
   int64_t parts;
+  int64_t depth_per_part;  ///< Even, so that no pair of bf16 is cut.
   /// A block takes the depth in passes, for each of which its packed columns of B stay in L2.
   int64_t depth_per_pass;
   bool takes_one_pass;

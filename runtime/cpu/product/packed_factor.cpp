@@ -5,10 +5,14 @@
 namespace weft::detail::cpu {
 namespace {
 
+WholePanels panels_for(const Pack& core, const View& factor) {
+  return {factor, core.depth_axes, best_gemm(factor.dtype, factor.dtype)};
+}
+
 class PanelsKernel final : public CpuKernel {
  public:
   PanelsKernel(const Pack& core, const Kernel& kernel)
-      : panels_(kernel.operands[0], core.depth_axes), output_(kernel.outputs[0]) {}
+      : panels_(panels_for(core, kernel.operands[0])), output_(kernel.outputs[0]) {}
 
   int64_t tasks() const override { return panels_.count(); }
   void run(const Frame& frame) const override { panels_.pack(frame, frame.start_of(output_)); }
@@ -20,14 +24,14 @@ class PanelsKernel final : public CpuKernel {
 
 }  // namespace
 
-WholePanels::WholePanels(const View& factor, int depth_axes)
+WholePanels::WholePanels(const View& factor, int depth_axes, const Gemm& gemm)
     : factor_(factor),
-      gemm_(vector_loops().gemm(factor.dtype, factor.dtype)),
+      gemm_(gemm),
       batches_(factor, 0, factor.rank() - depth_axes - 1),
       depth_(factor, factor.rank() - depth_axes - 1, factor.rank() - 1),
       across_(ceil_div(factor.dims.back(), gemm_.register_cols)),
-      row_bytes_(gemm_.register_cols * size_of(arithmetic_dtype(factor.dtype))),
-      panel_bytes_(depth_.count() * row_bytes_) {}
+      step_bytes_(gemm_.register_cols * size_of(arithmetic_dtype(factor.dtype))),
+      panel_bytes_(bytes_of(depth_.count())) {}
 
 void WholePanels::pack(const Frame& frame, std::byte* packed) const {
   constexpr int64_t kRowsAtOnce = 256;
@@ -44,7 +48,7 @@ void WholePanels::pack(const Frame& frame, std::byte* packed) const {
       std::array<int64_t, kRowsAtOnce> offsets;
       depth_.offsets(row, rows, offsets.data());
       gemm_.pack_right({data, offsets.data(), step, rows, cols},
-                       packed + panel * panel_bytes_ + row * row_bytes_);
+                       packed + panel * panel_bytes_ + bytes_of(row));
     }
   };
   frame.parallel_for(count(), factor_.size(), [&](int64_t panel, int64_t end, std::byte*) {
@@ -54,7 +58,7 @@ void WholePanels::pack(const Frame& frame, std::byte* packed) const {
 
 int64_t packed_elements(const Pack& core, const View& factor) {
   if (core.packing != Packing::panels) return transformed_taps(core.packing, factor);
-  return WholePanels(factor, core.depth_axes).bytes() / size_of(factor.dtype);
+  return panels_for(core, factor).bytes() / size_of(factor.dtype);
 }
 
 std::unique_ptr<CpuKernel> prepare(const Pack& core, Kernel& kernel, const Target& /*target*/) {

@@ -3,6 +3,7 @@
 #include <weft/runtime/cpu/product/packed_factor.h>
 #include <weft/runtime/cpu/product/packing_passes.h>
 #include <weft/runtime/cpu/product/winograd_shape.h>
+#include <weft/runtime/cpu/vector_loops.h>
 #include <weft/runtime/ir/steadiness.h>
 
 #include <map>
@@ -65,7 +66,9 @@ void pack_weights(KernelList& list) {
     Kernel oriented = product;
     orient_product(oriented);
     const View& weight = oriented.operands[1];
-    if (!has_lasting_weight(oriented, steadiness) || is_broadcast(weight) || is_half(weight.dtype))
+    const bool would_widen =
+        is_half(weight.dtype) && !best_gemm(oriented.operands[0].dtype, weight.dtype).has_pairs;
+    if (!has_lasting_weight(oriented, steadiness) || is_broadcast(weight) || would_widen)
       return Packing::none;
     product.operands = std::move(oriented.operands);
     product.after = std::move(oriented.after);

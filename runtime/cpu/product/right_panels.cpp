@@ -11,10 +11,10 @@ RightPanels::RightPanels(const Matmul& core, const View& factor, const Gemm& gem
       gemm_(gemm),
       strategy_(strategy),
       blocks_(strategy.blocks),
-      whole_(factor, core.depth_axes),
+      whole_(factor, core.depth_axes, gemm),
       is_packed_(core.packing == Packing::panels) {
-  LoopMemory* const memory = target.steady_in(factor.buffer);
-  if (memory != nullptr && !gemm.has_pairs) kept_ = memory->reserve(whole_.bytes());
+  if (LoopMemory* const memory = target.steady_in(factor.buffer))
+    kept_ = memory->reserve(whole_.bytes());
 }
 
 int64_t RightPanels::step_for_any_reader() const {
@@ -62,9 +62,8 @@ MemoryRows RightPanels::next(const Frame& frame, const Index& index, const Depth
   const int64_t depth = std::min(strategy_.depth_per_pass, depth_.count() - first);
   if (cols <= 0) return {};
   if (is_packed_) {
-    const int64_t row_bytes = gemm_.register_cols * bytes_;
-    return {packed_from(frame, index, first, col).data, depth * row_bytes,
-            ceil_div(cols, gemm_.register_cols), depth_.count() * row_bytes};
+    return {packed_from(frame, index, first, col).data, whole_.bytes_of(depth),
+            ceil_div(cols, gemm_.register_cols), whole_.bytes_of(depth_.count())};
   }
   if (!depth_.is_even()) return {};
   const int64_t bytes = size_of(factor_.dtype);

@@ -1,5 +1,6 @@
 #include <weft/graph/half.h>
 #include <weft/graph/memory.h>
+#include <weft/runtime/cpu/vector/bf16_pairs.h>
 #include <weft/runtime/cpu/vector/level.h>
 #include <weft/runtime/cpu/vector/reduce_groups.h>
 #include <weft/runtime/cpu/vector/reducers.h>
@@ -9,29 +10,32 @@
 namespace weft::detail::cpu::WEFT_LEVEL {
 namespace {
 
-/// `Stored` is the type of the right factor. One vector of bf16 widens to two of f32 without a
-/// shuffle if those take its even and its odd elements, so the packed rows are in that order.
-template <class T, class Stored>
+/// `Stored` is the type of the right factor, and `Left` that of the rows. One vector of bf16 widens
+/// to two of f32 without a shuffle if those take its even and its odd elements, so packed rows of
+/// f32 are in that order. With rows of bf16 nothing is widened.
+template <class T, class Stored, class Left = T>
 class TypedDots {
  public:
   static Dots table() {
-    return {kUnit, kLanes<T> > 8 ? 4 * kMostRows : kMostRows, pack_row, multiply};
+    constexpr int kMostWideRows = kLanes < T >> 8 ? 4 * kMostRows : kMostRows;
+    return {kUnit, kHasPairs ? kMostStreamingRows : kMostWideRows, pack_row, multiply};
   }
 
  private:
-  static constexpr int kParts = sizeof(T) / sizeof(Stored);  // NOLINT(bugprone-sizeof-expression)
-  static constexpr int64_t kUnit = kParts * kLanes<T>;
+  static constexpr bool kHasPairs = !std::is_same_v<Left, T>;
+  static constexpr int kParts = kLanes<Stored> / kLanes<Left>;
+  static constexpr int64_t kUnit = kLanes<Stored>;
   static constexpr int kMostRows = 4;
   // Far enough ahead for memory's latency. A factor that is worth this kernel is rarely in a cache.
   static constexpr int64_t kBytesAhead = 768;
 
   static void pack_row(const std::byte* row, int64_t stride, int64_t depth, std::byte* packed) {
-    const T* const from = reinterpret_cast<const T*>(row);
-    T* to = reinterpret_cast<T*>(packed);
+    const auto* const from = reinterpret_cast<const Left*>(row);
+    auto* to = reinterpret_cast<Left*>(packed);
     for (int64_t first = 0; first < depth; first += kUnit) {
       for (int part = 0; part < kParts; ++part) {
         for (int64_t k = first + part; k < first + kUnit; k += kParts)
-          *to++ = k < depth ? from[k * stride] : 0;
+          *to++ = k < depth ? from[k * stride] : Left{};
       }
     }
   }
@@ -45,7 +49,7 @@ class TypedDots {
   }
 
   template <int Rows, size_t Columns, int Part>
-  [[gnu::always_inline]] static void add_part(Vec<T> (&sums)[Rows][Columns], const T* a,
+  [[gnu::always_inline]] static void add_part(Vec<T> (&sums)[Rows][Columns], const Left* a,
                                               int64_t a_stride,
                                               const std::array<const Stored*, Columns>& b,
                                               int64_t k) {
@@ -54,10 +58,10 @@ class TypedDots {
     for (size_t col = 0; col < Columns; ++col) right[col] = widened<Part>(b[col] + k);
 #pragma GCC unroll 4
     for (int row = 0; row < Rows; ++row) {
-      const Vec<T> left = load(a + row * a_stride + Part * kLanes<T>);
+      const Vec<T> left = load(reinterpret_cast<const T*>(a + row * a_stride) + Part * kLanes<T>);
 #pragma GCC unroll 4
       for (size_t col = 0; col < Columns; ++col)
-        sums[row][col] = multiply_add(left, right[col], sums[row][col]);
+        sums[row][col] = add_product<kHasPairs>(left, right[col], sums[row][col]);
     }
     if constexpr (Part + 1 < kParts) add_part<Rows, Columns, Part + 1>(sums, a, a_stride, b, k);
   }
@@ -86,7 +90,7 @@ class TypedDots {
   // Of the columns `first`, `first + gap` and so on. Those beyond the last repeat it, and are not
   // stored.
   template <int Rows, size_t Columns>
-  [[gnu::noinline, WEFT_FLATTEN]] static void block(T* c, int64_t c_stride, const T* a,
+  [[gnu::noinline, WEFT_FLATTEN]] static void block(T* c, int64_t c_stride, const Left* a,
                                                     const DotColumns& b, int64_t first, int64_t gap,
                                                     Fetching fetching) {
     const int64_t a_stride = round_up(b.depth, kUnit);
@@ -126,7 +130,7 @@ class TypedDots {
   // The columns of a block lie far apart. Each then goes on in memory where the last one ended, and
   // memory is fastest for a few such long streams.
   template <size_t Columns>
-  static void multiply_in_streams(const Tile& c, const T* a, int64_t rows, const DotColumns& b) {
+  static void multiply_in_streams(const Tile& c, const Left* a, int64_t rows, const DotColumns& b) {
     constexpr std::array kByRows{block<1, Columns>, block<2, Columns>, block<3, Columns>,
                                  block<kMostRows, Columns>};
     const int64_t gap = ceil_div(b.cols, Columns);
@@ -146,7 +150,7 @@ class TypedDots {
   }
 
   static void multiply(const Tile& c, const std::byte* packed, int64_t rows, const DotColumns& b) {
-    const T* const a = reinterpret_cast<const T*>(packed);
+    const auto* const a = reinterpret_cast<const Left*>(packed);
     // With 16 registers, there is no room for more sums.
     if (kVectorBytes < 64 && rows > 2) return multiply_in_streams<3>(c, a, rows, b);
     multiply_in_streams<4>(c, a, rows, b);
@@ -155,10 +159,12 @@ class TypedDots {
 
 }  // namespace
 
-std::optional<Dots> dots_for(DType dtype) {
-  if (dtype == DType::f32) return TypedDots<float, float>::table();
-  if (dtype == DType::f64) return TypedDots<double, double>::table();
-  if (dtype == DType::bf16) return TypedDots<float, BFloat16>::table();
+std::optional<Dots> dots_for(DType left, DType right) {
+  if (right == DType::f32) return TypedDots<float, float>::table();
+  if (right == DType::f64) return TypedDots<double, double>::table();
+  if (left == DType::bf16 && right == DType::bf16)
+    return TypedDots<float, BFloat16, BFloat16>::table();
+  if (right == DType::bf16) return TypedDots<float, BFloat16>::table();
   return std::nullopt;
 }
 

@@ -9,22 +9,6 @@
 namespace weft::detail::cpu::WEFT_LEVEL {
 namespace {
 
-// Adds to each lane the products of the two bf16 that `a` and `b` have there.
-Vec<float> add_pairs(Vec<float> a, Vec<float> b, Vec<float> sum) {
-#if defined(__AVX512F__)
-  asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-  return sum;
-#else
-  // No faster than widening each factor once. It lets any processor test the packing of pairs.
-  using Words = Vec<uint32_t>;
-  const auto high = [](Vec<float> x) {
-    return Vec<float>(reinterpret_cast<Words>(x) & 0xffff0000U);
-  };
-  const auto low = [](Vec<float> x) { return Vec<float>(reinterpret_cast<Words>(x) << 16); };
-  return multiply_add(low(a), low(b), multiply_add(high(a), high(b), sum));
-#endif
-}
-
 template <class T, bool HasPairs = false>
 class TypedGemm {
  public:
@@ -56,14 +40,6 @@ class TypedGemm {
     }
   }
 
-  static Vec<T> add_product(Vec<T> a, Vec<T> b, Vec<T> sum) {
-    if constexpr (HasPairs) {
-      return add_pairs(a, b, sum);
-    } else {
-      return multiply_add(a, b, sum);
-    }
-  }
-
   template <int Rows, int Vectors>
   [[gnu::noinline]] static void register_block(const Pass& pass, T* c, const int64_t* a_rows) {
     Vec<T> sums[Rows][Vectors] = {};
@@ -89,7 +65,7 @@ class TypedGemm {
           const Vec<T> left = repeated(a[row] + *k);
 #pragma GCC unroll 4
           for (int v = 0; v < Vectors; ++v)
-            sums[row][v] = add_product(left, right[v], sums[row][v]);
+            sums[row][v] = add_product<HasPairs>(left, right[v], sums[row][v]);
         }
       }
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/graph/half.h>
+#include <weft/runtime/cpu/vector/bf16_pairs.h>
 #include <weft/runtime/cpu/vector/level.h>
 #include <weft/runtime/cpu/vector/simd.h>
 
@@ -16,9 +17,6 @@ constexpr int kVectors = 2;  // 12 of 16.
 
 template <class T>
 constexpr int64_t kPanelCols = kVectors* kLanes<T>;
-
-/// Stands for bf16 that is packed two steps of the depth to a word, and not widened.
-struct Bf16Pair {};
 
 constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
@@ -112,28 +110,32 @@ LeftFactor pack_left_by_steps(const LeftFactor& a, std::byte* packed, int64_t* t
   return {packed, tables, tables + rows, rows, steps};
 }
 
-// Whether the pairs of rows of contiguous bf16 lie in aligned words.
+// Whether each pair of bf16 is an aligned word already.
 inline bool has_whole_pairs(const LeftFactor& a) {
-  const auto start = reinterpret_cast<intptr_t>(a.data) / intptr_t{sizeof(uint16_t)};
-  bool has = a.depth % 2 == 0 && (start + a.depth_offsets[0]) % 2 == 0;
-  for (int64_t row = 0; row < a.rows; ++row) has &= a.row_offsets[row] % 2 == 0;
-  return has;
+  int64_t odd = a.depth | reinterpret_cast<intptr_t>(a.data) / intptr_t{sizeof(uint16_t)};
+  int64_t gaps = 0;
+  for (int64_t row = 0; row < a.rows; ++row) odd |= a.row_offsets[row];
+  for (int64_t k = 0; k + 1 < a.depth; k += 2) {
+    odd |= a.depth_offsets[k];
+    gaps |= a.depth_offsets[k + 1] - a.depth_offsets[k] - 1;
+  }
+  return (odd & 1) == 0 && gaps == 0;
 }
 
 inline LeftFactor pairs_in_place(const LeftFactor& a, int64_t* tables) {
+  const int64_t rows = a.rows;
   const int64_t steps = a.depth / 2;
-  for (int64_t row = 0; row < a.rows; ++row) tables[row] = a.row_offsets[row] / 2;
-  for (int64_t step = 0; step < steps; ++step) tables[a.rows + step] = step;
-  return {a.data + a.depth_offsets[0] * int64_t{sizeof(uint16_t)}, tables, tables + a.rows, a.rows,
-          steps};
+  for (int64_t row = 0; row < rows; ++row) tables[row] = a.row_offsets[row] / 2;
+  for (int64_t step = 0; step < steps; ++step) tables[rows + step] = a.depth_offsets[2 * step] / 2;
+  return {a.data, tables, tables + rows, rows, steps};
 }
 
 template <class T, class Stored>
 LeftFactor pack_left(const LeftFactor& a, std::byte* packed, int64_t* tables) {
-  if (!are_neighbours(a.depth_offsets, a.depth))
-    return pack_left_by_steps<T, Stored>(a, packed, tables);
   if (std::is_same_v<Stored, Bf16Pair> && has_whole_pairs(a)) return pairs_in_place(a, tables);
-  return pack_left_by_rows<T, Stored>(a, packed, tables);
+  return are_neighbours(a.depth_offsets, a.depth)
+             ? pack_left_by_rows<T, Stored>(a, packed, tables)
+             : pack_left_by_steps<T, Stored>(a, packed, tables);
 }
 
 template <class T>

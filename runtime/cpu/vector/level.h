@@ -13,7 +13,7 @@ TileLoop copy_loop(int64_t element_bytes);
 TileLoop iota_loop(int64_t element_bytes);
 Gemm gemm_for(DType left, DType right);
 Gemm gemm_of_pairs();
-std::optional<Dots> dots_for(DType dtype);
+std::optional<Dots> dots_for(DType left, DType right);
 WinogradLoops winograd_loops(int side);
 AttentionLoops attention_loops();
 CacheLoops cache_loops(DType dtype);

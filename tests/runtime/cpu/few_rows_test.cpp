@@ -3,11 +3,6 @@
 namespace weft {
 namespace {
 
-// Small whole numbers, whose products and sums are exact in every float type's accumulator.
-Node whole_numbers(const Shape& shape, uint64_t seed, DType dtype) {
-  return given(random_tensor(shape, seed, DType::i64, -3, 4).astype(dtype));
-}
-
 TEST(ProductsWithAWeight, AreExactForAnyRowsAndAnyLayout) {
   for (const DType dtype : {DType::f32, DType::f64, DType::bf16, DType::f16}) {
     for (const Shape& rows :
@@ -32,27 +27,6 @@ TEST(ProductsWithAWeight, AreExactOverSeveralPassesOfTheDepth) {
     const Node x = whole_numbers({rows, 2100}, 1, DType::f32);
     const Node exact = matmul(cast(x, DType::i64), transpose(cast(weight, DType::i64)));
     EXPECT_TRUE(is_near(evaluate(matmul(x, transpose(weight))), evaluate(cast(exact, DType::f32))));
-  }
-}
-
-TEST(ProductsOfHalfTypes, AreExactInAnyLayoutWhetherOrNotBf16StaysInPairs) {
-  const auto layouts_of = [](int64_t rows, int64_t cols, DType dtype) {
-    return Nodes{whole_numbers({rows, cols}, 1, dtype),
-                 transpose(whole_numbers({cols, rows}, 2, dtype)),
-                 transpose(slice(whole_numbers({cols, rows + 1}, 3, dtype), 1, 1, rows + 1)),
-                 flip(whole_numbers({rows, cols}, 4, dtype), 1)};
-  };
-  for (const auto& [dtype, pairs] :
-       {std::pair(DType::f16, "0"), {DType::bf16, "0"}, {DType::bf16, "1"}}) {
-    const EnvironmentSetting setting("WEFT_BF16_PAIRS", pairs);
-    for (const int64_t depth : {6, 531}) {
-      for (const Node& a : layouts_of(57, depth, dtype)) {
-        for (const Node& b : layouts_of(depth, 67, dtype)) {
-          const Node exact = cast(matmul(cast(a, DType::f64), cast(b, DType::f64)), dtype);
-          EXPECT_TRUE(is_near(evaluate(matmul(a, b)), evaluate(exact))) << dtype << pairs << depth;
-        }
-      }
-    }
   }
 }
 

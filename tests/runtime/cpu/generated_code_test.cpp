@@ -180,6 +180,16 @@ TEST_F(GeneratedCode, StoresProductsIntoUnevenRowsAndSlidesWindowsOverAnyNumberO
   }
 }
 
+TEST_F(GeneratedCode, MultipliesPairsOfBf16ToTheInterpretersBits) {
+  const EnvironmentSetting pairs("WEFT_BF16_PAIRS", "1");
+  for (const int64_t depth : {5, 64, 1031}) {
+    const Node a = given(random_tensor({203, depth}, 1).astype(DType::bf16));
+    const Node b = given(random_tensor({depth, 150}, 2).astype(DType::bf16));
+    const Node large = given(random_tensor({203, 150}, 3));
+    EXPECT_TRUE(matches_the_interpreter({cast(matmul(a, b), DType::f32) * large})) << depth;
+  }
+}
+
 TEST_F(GeneratedCode, TrainsAModelToTheInterpretersBits) {
   const Node images = given(random_tensor({3, 20, 9, 9}, 1));
   const Node features = gelu(nn::Conv2d("conv", 20, 20, 3, {.padding = 1, .groups = 20})(images));
