@@ -30,10 +30,10 @@ int64_t RightPanels::scratch_bytes() const {
 bool RightPanels::can_stay_in_place() const {
   constexpr int64_t kMostBytes = 16 << 10;
   const int64_t step = std::abs(depth_.inner_stride());
-  const bool is_as_dense_as_a_panel = step <= gemm_.register_cols;
+  const bool has_close_rows = step <= 2 * gemm_.register_cols;
   return !kept_ && !is_packed_ && !is_half(factor_.dtype) && depth_.is_even() &&
          factor_.strides.back() == 1 && factor_.dims.back() * bytes_ % kAlignment == 0 &&
-         (is_as_dense_as_a_panel || step * bytes_ * strategy_.depth_per_pass <= kMostBytes);
+         (has_close_rows || step * bytes_ * strategy_.depth_per_pass <= kMostBytes);
 }
 
 void RightPanels::begin(const Frame& frame) const {

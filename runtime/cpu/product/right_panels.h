@@ -25,7 +25,7 @@ class RightPanels {
 
   int64_t scratch_bytes() const;
   /// The bytes from one row of a panel to the next, for a reader that takes any. A factor whose
-  /// rows are so few that packing would not pay then stands for its panels.
+  /// rows are so few or so close that packing would not pay then stands for its panels.
   int64_t step_for_any_reader() const;
   /// Says that the reader is such a one.
   void read_in_place_if_possible() { is_in_place_ = can_stay_in_place(); }

@@ -145,8 +145,9 @@ TEST_F(GeneratedCode, MultipliesBlocksOfEachShapeWithShortAndLongMaps) {
 }
 
 TEST_F(GeneratedCode, MultipliesInPassesAndPartsFromEachLayoutOfTheFactors) {
-  for (const Extents& sizes : {Extents{301, 530, 70}, Extents{20, 2100, 64}, Extents{530, 40, 600},
-                               Extents{70, 1100, 700}}) {
+  for (const Extents& sizes :
+       {Extents{301, 530, 70}, Extents{20, 2100, 64}, Extents{530, 40, 600}, Extents{70, 1100, 700},
+        Extents{9, 3001, 32}, Extents{50, 700, 112}}) {
     const int64_t rows = sizes[0];
     const int64_t depth = sizes[1];
     const int64_t cols = sizes[2];
