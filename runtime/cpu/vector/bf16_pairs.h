@@ -5,9 +5,6 @@
 
 namespace weft::detail::cpu::WEFT_LEVEL {
 
-/// Stands for the type of such a factor.
-struct Bf16Pair {};
-
 /// Adds to each lane the products of the two bf16 that `a` and `b` have there.
 inline Vec<float> add_pairs(Vec<float> a, Vec<float> b, Vec<float> sum) {
 #if defined(__AVX512F__)

@@ -17,7 +17,7 @@ template <class T, class Stored, class Left = T>
 class TypedDots {
  public:
   static Dots table() {
-    constexpr int kMostWideRows = kLanes < T >> 8 ? 4 * kMostRows : kMostRows;
+    constexpr int kMostWideRows = kLanes<T> <= 8 ? kMostRows : 4 * kMostRows;
     return {kUnit, kHasPairs ? kMostStreamingRows : kMostWideRows, pack_row, multiply};
   }
 

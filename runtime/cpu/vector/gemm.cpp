@@ -1,5 +1,6 @@
 // B is packed into panels a few vectors wide. A is read one broadcast element at a time.
 #include <weft/graph/memory.h>
+#include <weft/runtime/cpu/vector/bf16_pairs.h>
 #include <weft/runtime/cpu/vector/gemm_packing.h>
 #include <weft/runtime/cpu/vector/level.h>
 #include <weft/runtime/cpu/vector/simd.h>

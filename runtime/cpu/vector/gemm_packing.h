@@ -2,7 +2,6 @@
 #pragma once
 
 #include <weft/graph/half.h>
-#include <weft/runtime/cpu/vector/bf16_pairs.h>
 #include <weft/runtime/cpu/vector/level.h>
 #include <weft/runtime/cpu/vector/simd.h>
 
@@ -17,6 +16,9 @@ constexpr int kVectors = 2;  // 12 of 16.
 
 template <class T>
 constexpr int64_t kPanelCols = kVectors* kLanes<T>;
+
+/// Stands for bf16 that is packed two steps of the depth to a word, and not widened.
+struct Bf16Pair {};
 
 constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
